@@ -1,0 +1,1 @@
+"""Above-ground biomass models on embeddings, and the maps that they predict."""

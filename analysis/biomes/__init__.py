@@ -1,0 +1,1 @@
+"""Continuous biomes from a categorical map, tested on species plots."""

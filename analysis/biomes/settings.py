@@ -1,0 +1,31 @@
+"""The `[biomes]` section of a study."""
+
+from pydantic import Field, PositiveFloat
+
+from analysis.io.class_map import ClassMapSource
+from analysis.io.embeddings import EmbeddingsSource
+from analysis.io.plots import PlotsSource
+from analysis.io.source import Settings
+
+
+class ScoringSettings(Settings):
+    """`[biomes.scoring]`: how species models are tuned and scored."""
+
+    folds: int = Field(10, ge=2, le=100)
+    seed: int = Field(0, ge=0, lt=2**32)
+    c_grid: tuple[PositiveFloat, ...] = Field((1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100), min_length=1)
+    tuning_fraction: float = Field(0.2, gt=0, lt=1)
+    standardise_embedding: bool = True
+    blur_km: tuple[PositiveFloat, ...] = Field((25, 50, 100, 200, 400, 800), min_length=1)
+    blend_weights: tuple[float, ...] = Field((0.25, 0.5, 0.75), min_length=1)
+
+
+class BiomeSettings(Settings):
+    """The inputs and choices of the continuous biome method."""
+
+    embeddings: EmbeddingsSource
+    map: ClassMapSource
+    plots: PlotsSource | None = None
+    probe_c: PositiveFloat = 1.0
+    max_tile_widths: PositiveFloat = 3.0
+    scoring: ScoringSettings = ScoringSettings()

@@ -1,0 +1,161 @@
+"""A stage is one cached call of a function; its arguments may be other stages."""
+
+import inspect
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import platformdirs
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from analysis import progress
+from analysis.cache import storage
+from analysis.cache.keys import code_version, digest, file_checksum
+from analysis.errors import InputError
+from analysis.io.source import Source
+
+Result = TypeVar("Result")
+
+
+class Cache:
+    """The folder of computed results: `folder`, else `ECOTONE_CACHE`, else the user's cache."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        chosen = folder or os.environ.get("ECOTONE_CACHE") or platformdirs.user_cache_dir("ecotone")
+        self.folder = Path(chosen).expanduser().resolve()
+        self.results = self.folder / "ecotone-results"
+        self.computed: list[str] = []  # titles of the stages that had to be computed
+
+    def stage(
+        self, title: str, function: Callable[..., Result], /, **arguments: Any
+    ) -> "Stage[Result]":
+        """Plan `function(**arguments)` without running it.
+
+        Arguments are stages (passed on as their results), settings and sources, plain values, or
+        lists and dicts of these. `device` is left out of the key. A function with a `folder`
+        parameter is given a folder for files of its own; what an interrupted call left there is
+        still there, so that it can resume.
+        """
+        return Stage(self, title, function, arguments)
+
+    def checksum(self, path: Path) -> str:
+        """A file's SHA-256."""
+        return file_checksum(path, self.results / "checksums")
+
+    def size_bytes(self) -> int:
+        """The disk space that results take."""
+        return sum(path.stat().st_size for path in self.results.rglob("*") if path.is_file())
+
+    def clear(self) -> None:
+        """Delete every result, and nothing else that the folder holds."""
+        if self.results.exists():
+            shutil.rmtree(self.results)
+
+
+class Stage(Generic[Result]):
+    """One step of a study. `result()` loads or computes it, from any thread or process."""
+
+    def __init__(
+        self, cache: Cache, title: str, function: Callable[..., Result], arguments: dict[str, Any]
+    ) -> None:
+        self.cache, self.title, self.function, self.arguments = cache, title, function, arguments
+        self._loaded: list[Result] = []
+        self._lock = threading.Lock()
+
+    @cached_property
+    def key(self) -> str:
+        """Covers the inputs' content, the settings and the code, of this and earlier stages."""
+        return self._current_key()
+
+    @property
+    def folder(self) -> Path:
+        return self.cache.results / f"{self.function.__name__}-{self.key}"
+
+    def is_stale(self) -> bool:
+        """Whether an input file that this stage reads has changed since its key was taken."""
+        return self.key != self._current_key()
+
+    def is_cached(self) -> bool:
+        """Whether `result()` is expected to compute nothing."""
+        return bool(self._loaded) or (self.folder / storage.MANIFEST).exists()
+
+    def result(self) -> Result:
+        """The function's value. It is shared between callers: do not change it."""
+        if not self._loaded:
+            try:
+                value = storage.load(self.folder)
+            except storage.DamagedEntry:
+                value = self._compute()
+            with self._lock:
+                self._loaded = self._loaded or [value]
+        return self._loaded[0]
+
+    def _compute(self) -> Result:
+        arguments = _resolve(self.arguments)
+        with progress.step(self.title), self._exclusive():
+            with suppress(storage.DamagedEntry):  # another process may have been quicker
+                return storage.load(self.folder)
+            unfinished = self.folder.with_suffix(".unfinished")
+            unfinished.mkdir(exist_ok=True)
+            if "folder" in inspect.signature(self.function).parameters:
+                arguments["folder"] = unfinished
+            storage.save(self.function(**arguments), unfinished)
+            if self.is_stale():
+                shutil.rmtree(unfinished)
+                raise InputError(f"An input changed during '{self.title}': run the study again.")
+            shutil.rmtree(self.folder, ignore_errors=True)
+            unfinished.rename(self.folder)
+            self.cache.computed.append(self.title)
+            return storage.load(self.folder)
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        self.cache.results.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder.with_suffix(".lock"))
+        while not lock.is_locked:
+            with suppress(Timeout):
+                lock.acquire(timeout=0.25)
+            if not lock.is_locked:
+                progress.report(None)  # so that a waiting caller can be cancelled
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _current_key(self) -> str:
+        keyed = {name: value for name, value in self.arguments.items() if name != "device"}
+        code = [self.function.__qualname__, code_version(self.function.__module__)]
+        return digest([code, self._describe(keyed)])
+
+    def _describe(self, value: Any) -> Any:
+        match value:
+            case Stage():
+                return value.key
+            case Source():
+                files = [[path.name, self.cache.checksum(path)] for path in value.content_files()]
+                options = {name: entry for name, entry in value if name != "folder"}
+                return [files, self._describe(options)]
+            case BaseModel():
+                return self._describe(dict(value))
+            case dict():
+                return [[str(name), self._describe(entry)] for name, entry in value.items()]
+            case list() | tuple():
+                return [self._describe(entry) for entry in value]
+        return value
+
+
+def _resolve(value: Any) -> Any:
+    match value:
+        case Stage():
+            return value.result()
+        case dict():
+            return {name: _resolve(entry) for name, entry in value.items()}
+        case list():
+            return [_resolve(entry) for entry in value]
+    return value

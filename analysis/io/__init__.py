@@ -1,0 +1,1 @@
+"""Readers: one module per kind of input, each handing on plain arrays and frames."""

@@ -1,0 +1,50 @@
+"""From a study to its results, one cached stage at a time."""
+
+from pathlib import Path
+
+from analysis.biomass.stages import BiomassStages
+from analysis.biomes.stages import BiomeStages
+from analysis.cache import Cache
+from analysis.errors import InputError
+from analysis.examples.catalogue import EXAMPLE_NAMES, prepare_example
+from analysis.section import Section
+from analysis.study import Study, read_study
+from analysis.validation.stages import ValidationStages
+
+
+class Pipeline:
+    """A study's stages by section; a section that the study lacks is None.
+
+    Nothing is read or computed until a stage's `result()` is asked for.
+    """
+
+    def __init__(self, study: Study, cache: Cache | None = None, device: str = "auto") -> None:
+        self.study = study
+        self.cache = cache or Cache()
+        self.biomes = BiomeStages(study.biomes, self.cache, device) if study.biomes else None
+        self.biomass = BiomassStages(study.biomass, self.cache, device) if study.biomass else None
+        self.validation = (
+            ValidationStages(study.validation, self.cache, self.biomass)
+            if study.validation
+            else None
+        )
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for section in (self.biomes, self.biomass, self.validation) if section]
+
+    def is_stale(self) -> bool:
+        """Whether an input file has changed, so that the study must be opened again."""
+        return any(stage.is_stale() for section in self.sections for stage in section.stages())
+
+
+def open_study(study: str | Path, *, cache: Cache | None = None, device: str = "auto") -> Pipeline:
+    """Plan the study in a TOML file, or the example of that name."""
+    cache = cache or Cache()
+    if isinstance(study, str) and study in EXAMPLE_NAMES:
+        return Pipeline(prepare_example(study, cache), cache, device)
+    path = Path(study)
+    if not path.exists():
+        examples = ", ".join(EXAMPLE_NAMES)
+        raise InputError(f"{study}: no such study file, and not an example ({examples}).")
+    return Pipeline(read_study(path / "study.toml" if path.is_dir() else path), cache, device)

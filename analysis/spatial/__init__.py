@@ -1,0 +1,1 @@
+"""Geometry on the Earth: tiles, folds, distances and zonal means."""

@@ -1,0 +1,1 @@
+"""Biomass maps against independent reference cells."""

@@ -1,0 +1,1 @@
+"""The interface: command line and dashboard. It shows what `analysis` computes."""

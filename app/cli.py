@@ -1,0 +1,25 @@
+"""The `ecotone` command."""
+
+import sys
+
+import typer
+
+from analysis.errors import InputError
+from app.commands import biomass, cache, fetch, run, serve, simulate
+
+cli = typer.Typer(
+    help="Continuous biome maps and biomass maps from satellite embeddings.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (serve, run, biomass, fetch, simulate, cache):
+    cli.add_typer(module.commands)
+
+
+def main() -> None:
+    """Run the command; what the user can mend ends in one sentence, not a traceback."""
+    try:
+        cli(prog_name="ecotone")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""The sub-commands of `ecotone`. Each imports what it needs when it runs, so help is quick."""

@@ -1,0 +1,5 @@
+"""`ecotone biomass`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`ecotone cache`."""
+
+import typer
+
+commands = typer.Typer()

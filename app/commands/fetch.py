@@ -1,0 +1,5 @@
+"""`ecotone fetch`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`ecotone run`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`ecotone serve`."""
+
+import typer
+
+commands = typer.Typer()

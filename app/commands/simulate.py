@@ -1,0 +1,5 @@
+"""`ecotone simulate`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Example studies, the download registry, published figures and outlines."""
