@@ -13,7 +13,7 @@ Protocol = Literal["blocks", "regions", "years", "lite", "given_split"]
 
 
 class LayerSource(Source):
-    """A raster or mosaic, or patch files for AGBD samples. With `year`, it serves only that year."""
+    """Rasters, or patch files for AGBD samples. With `year`, they serve only that year."""
 
     year: int | None = None
 
