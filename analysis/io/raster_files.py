@@ -1,4 +1,4 @@
-"""One raster file of any format, as north-up decoded values. Use it through `analysis.io.rasters`."""
+"""One raster file of any format, as north-up decoded values. See `analysis.io.rasters`."""
 
 import re
 import threading

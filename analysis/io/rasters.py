@@ -14,6 +14,7 @@ from pyproj import Transformer
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
+from scipy.ndimage import map_coordinates
 
 from analysis.errors import InputError
 from analysis.files import replacing
@@ -94,6 +95,26 @@ class Raster:
             values = part if values is None else np.where(np.isnan(values), part, values)
         return _nodata(grid, chosen) if values is None else values
 
+    def interpolate_onto(self, grid: Grid) -> np.ndarray:
+        """As `read_onto`, but bilinear between the valid pixels where this raster is coarser."""
+        top, left, bottom, right = _extent(grid, self.grid)
+        finer = (bottom - top) * (right - left) > 4 * grid.height * grid.width + 16
+        if finer or _offset(grid, self.grid):
+            return self.read_onto(grid)
+        around = window_grid(self.grid, (top - 1, left - 1, bottom - top + 2, right - left + 2))
+        source = self.read_onto(around)
+        position = _position(around, *pixel_centres(grid, around.crs)) - 0.5
+
+        def sample(band: np.ndarray, order: int) -> np.ndarray:
+            return map_coordinates(band, position, np.float64, order=order, mode="nearest")
+
+        values = _nodata(grid, list(range(len(self.bands))))
+        for index, band in enumerate(source.transpose(2, 0, 1)):
+            valid = ~np.isnan(band)
+            total, weight = sample(np.nan_to_num(band), 1), sample(valid, 1)
+            np.divide(total, weight, out=values[..., index], where=sample(valid, 0) > 0)
+        return values
+
     def locate(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The row and column that hold each point. They may lie outside the grid."""
         x, y = Transformer.from_crs(4326, self.grid.crs, always_xy=True).transform(lon, lat)
@@ -160,10 +181,16 @@ def pixel_centres(grid: Grid, crs: str | None = None) -> tuple[np.ndarray, np.nd
     return Transformer.from_crs(grid.crs, crs, always_xy=True).transform(x, y)
 
 
-def _pixel_of(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _position(grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Fractional rows and columns; far outside for a point that could not be projected."""
     step_x, _, west, _, step_y, north = grid.transform
-    position = np.floor([(y - north) / step_y, (x - west) / step_x])
-    rows, columns = np.nan_to_num(position, nan=-1e9, posinf=-1e9, neginf=-1e9).astype(np.int64)
+    position = np.array([(y - north) / step_y, (x - west) / step_x])
+    return np.where(np.isfinite(position), position, -1e9)
+
+
+def _pixel_of(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # A centre that falls on a pixel's edge must go the same way in every window.
+    rows, columns = np.floor(_position(grid, x, y) + 1e-6).astype(np.int64)
     return rows, columns
 
 

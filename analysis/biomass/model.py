@@ -1,0 +1,147 @@
+"""A trained model and its file: safetensors weights with a versioned description.
+
+Reading and checking a model needs no PyTorch. docs/prediction.md specifies the file.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, FiniteFloat, TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from analysis.biomass.features import Stack
+from analysis.errors import InputError
+from analysis.files import replacing
+
+if TYPE_CHECKING:
+    from torch import nn
+
+FORMAT = 1
+Scale = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a model was trained. `bounds` is west, south, east and north in degrees."""
+
+    source: str = ""
+    samples: int = 0
+    bounds: tuple[float, float, float, float] | None = None
+    regions: tuple[str, ...] = ()
+    years: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that is needed to use a model's weights.
+
+    Attributes
+    ----------
+    mean, scale : per channel; the network sees (value − mean) / scale, and 0 for a missing value.
+    agb_mean, agb_scale : a member's AGB in Mg/ha is output × scale + mean, clipped at 0.
+    width, blocks : of `fcn_film`; other heads ignore them.
+    pixel_m : the pixel size of the training patches, if there were any.
+    """
+
+    head: Literal["lp", "mlp", "fcn_film"]
+    stack: Stack
+    mean: tuple[FiniteFloat, ...]
+    scale: tuple[Scale, ...]
+    agb_mean: FiniteFloat
+    agb_scale: Scale
+    members: Annotated[int, Field(ge=1, le=32)] = 1
+    width: Annotated[int, Field(ge=2, le=2048)] = 256
+    blocks: Annotated[int, Field(ge=1, le=32)] = 8
+    pixel_m: Scale | None = None
+    trained_on: Provenance = Provenance()
+
+    def __post_init__(self) -> None:
+        if not (
+            self.stack.layers and len(self.mean) == len(self.scale) == len(self.stack.channels)
+        ):
+            raise ValueError("the normalisation does not match the channels")
+
+    @property
+    def radius(self) -> int:
+        """How many pixels around a pixel bear on its prediction."""
+        return 2 * self.blocks if self.head == "fcn_film" else 0
+
+    def has_data(self, channels: np.ndarray) -> np.ndarray:
+        """Which of the (..., channels) pixels have every band of the stack's first layer."""
+        return ~np.isnan(channels[..., : len(self.stack.layers[0].bands)].sum(axis=-1))
+
+    def standardise(self, channels: np.ndarray) -> np.ndarray:
+        """(..., channels) from `Stack.build` -> the network's float32 input."""
+        values = channels - np.array(self.mean, np.float32)
+        values /= np.array(self.scale, np.float32)
+        values[np.isnan(values)] = 0
+        return values
+
+    def new_network(self, dropout: float = 0.0) -> "nn.Module":
+        """The head with random weights."""
+        from analysis.biomass.heads import FcnFilm, LinearProbe, Mlp
+
+        channels = len(self.mean)
+        if self.head == "fcn_film":
+            return FcnFilm(channels, self.width, self.blocks, self.members)
+        return Mlp(channels, self.members, dropout) if self.head == "mlp" else LinearProbe(channels)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A description and its weights. A stage may return one."""
+
+    description: Description
+    weights: dict[str, np.ndarray]
+
+    @classmethod
+    def from_network(cls, description: Description, network: "nn.Module") -> Self:
+        """A copy of the network's present weights."""
+        state = network.state_dict()
+        return cls(
+            description, {name: np.array(state[name].cpu().numpy(), order="C") for name in state}
+        )
+
+    def network(self) -> "nn.Module":
+        """The trained head, on the CPU, in evaluation mode."""
+        import torch
+
+        with torch.device("meta"):
+            network = self.description.new_network()
+        state = {name: torch.tensor(weight) for name, weight in self.weights.items()}
+        try:
+            network.load_state_dict(state, assign=True)
+        except RuntimeError as error:
+            raise InputError("The model's weights do not fit its description.") from error
+        return network.float().eval().requires_grad_(False)
+
+    def save(self, path: Path) -> None:
+        """Write the model file, whole or not at all."""
+        record = {"format": FORMAT, "channels": self.description.stack.channels}
+        metadata = {"ecotone": json.dumps(record | asdict(self.description))}
+        with replacing(path) as scratch:
+            scratch.write_bytes(save(self.weights, metadata))
+
+
+def load_model(path: Path) -> Model:
+    """Read a model file, or say why it is none."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file.")
+    try:
+        with safe_open(path, "numpy") as file:
+            record = json.loads(file.metadata()["ecotone"])
+            if record["format"] > FORMAT:
+                raise InputError(f"{path.name} was saved by a newer Ecotone: upgrade to use it.")
+            description = TypeAdapter(Description).validate_python(record)
+            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except InputError:
+        raise
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path.name} is not a model saved by Ecotone, or is damaged.") from error
+    if not all(np.isfinite(weight).all() for weight in weights.values()):
+        raise InputError(f"{path.name} holds weights that are not numbers: train it again.")
+    return Model(description, weights)
