@@ -1,0 +1,149 @@
+"""What the biomass stages hand to tables and pages. Biomass is in Mg/ha throughout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.metrics import regression_scores
+from analysis.spatial.tiles import Grid
+
+HEADS = {"lp": "Linear probe", "mlp": "MLP", "fcn_film": "FCN-FiLM"}
+INPUTS = {"aef": "AEF", "tessera": "TESSERA", "aef+": "AEF+", "agbd": "AGBD features"}
+PROTOCOLS = {
+    "blocks": "Held-out blocks",
+    "given_split": "Given split",
+    "within_region": "Within-region",
+    "cross_region": "Cross-region",
+    "general": "General",
+    "cross_year": "Cross-year",
+    "within_year": "Within-year",
+    "all_years": "All years",
+    "lite": "Lite",
+}
+REGION_PROTOCOLS = ("within_region", "cross_region", "general")
+YEAR_PROTOCOLS = ("cross_year", "within_year", "all_years")
+ALL_REGIONS = "all"
+
+
+def model_title(features: str, head: str) -> str:
+    """A model's name on every page, such as "MLP on AEF"."""
+    return f"{HEADS.get(head, head)} on {INPUTS.get(features, features)}"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One head on one input, scored on samples that it was not trained on.
+
+    Attributes
+    ----------
+    metrics : `features, head, protocol, region, n, rmse, mae, me, r, r2`: first the row of
+        `ALL_REGIONS`, then one per region. ME is predicted − observed.
+    predictions : `observed, predicted, region, land_cover` (names, or missing) and, of a model
+        trained here, `lon, lat, year, fold`. Past 200,000 test samples this is a seeded draw of
+        that many, which `residuals` describes too; `metrics` always covers them all.
+    residuals : of predicted − observed: `by` (`agb`, `region` or `land_cover`), `group` (in
+        display order), `n, me, rmse` and the percentiles `p10, p25, p50, p75, p90`.
+    curves : `fold, epoch, training_rmse, validation_rmse, chosen` (the epoch that was kept);
+        empty for `lp`, which is solved directly.
+    samples_per_s, hardware : the measured speed of prediction, and on what; NaN if made elsewhere.
+    model : the saved model of fold 1, which maps the scenes.
+    credit : who made the predictions, if not this study.
+    """
+
+    features: str
+    head: str
+    metrics: pd.DataFrame
+    predictions: pd.DataFrame
+    residuals: pd.DataFrame
+    curves: pd.DataFrame
+    samples_per_s: float = float("nan")
+    hardware: str = ""
+    model: Path | None = None
+    credit: str = ""
+
+    @property
+    def title(self) -> str:
+        return model_title(self.features, self.head) + (f" ({self.credit})" if self.credit else "")
+
+    @property
+    def overall(self) -> pd.Series:
+        """The row of `metrics` that covers all regions."""
+        return self.metrics.iloc[0]
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """One head on one input under the regional, the temporal or the Lite protocols.
+
+    Attributes
+    ----------
+    metrics : as in `Benchmark`. The regional protocols have a row per target region and one that
+        pools them; the others have only the row of `ALL_REGIONS`.
+    notes : a sentence for each comparison that the samples did not allow.
+    """
+
+    metrics: pd.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class SceneMap:
+    """One biomass map, on its scene's grid.
+
+    Attributes
+    ----------
+    agb, spread : (height, width) float32, NaN for nodata; `spread` is the ensemble's s.d., if any.
+    activations : (height, width, 3) uint8, the principal components of the last hidden layer.
+    credit : who made the map, if not this study.
+    """
+
+    title: str
+    agb: np.ndarray
+    spread: np.ndarray | None = None
+    activations: np.ndarray | None = None
+    credit: str = ""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """An area's maps and imagery on one north-up grid, averaged down to at most 2,048 cells a side.
+
+    Attributes
+    ----------
+    imagery : (height, width, 3) uint8, stretched for display.
+    footprints : the samples inside: `lon, lat`, `x, y` in the grid's CRS, `year, observed` and
+        `held_out`, which is true only for those that no map of this study was trained on.
+    at_footprints : the maps' values there at full resolution, a column per title.
+    """
+
+    name: str
+    grid: Grid
+    maps: list[SceneMap]
+    imagery: np.ndarray | None
+    footprints: pd.DataFrame
+    at_footprints: pd.DataFrame
+
+    def map(self, title: str) -> SceneMap:
+        return next(one for one in self.maps if one.title == title)
+
+    def difference(self, title: str, other_title: str) -> np.ndarray:
+        """(height, width) of the first map minus the other."""
+        return self.map(title).agb - self.map(other_title).agb
+
+    def scores(self, bounds: tuple[float, float, float, float] | None = None) -> pd.DataFrame:
+        """`map, n, rmse, mae, me, r, r2` on the held-out footprints that every map covers.
+
+        `bounds` is the view: west, south, east and north in the grid's CRS.
+        """
+        used = self.footprints["held_out"] & self.at_footprints.notna().all(axis=1)
+        if bounds:
+            west, south, east, north = bounds
+            used &= self.footprints["x"].between(west, east)
+            used &= self.footprints["y"].between(south, north)
+        observed = self.footprints["observed"][used]
+        return pd.DataFrame(
+            {"map": title} | regression_scores(observed, values[used])
+            for title, values in self.at_footprints.items()
+        )
