@@ -1,0 +1,259 @@
+"""The one reader of tables: delimited text, workbooks, Parquet and GIS layers."""
+
+import gzip
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
+
+from analysis import progress
+from analysis.errors import InputError
+from analysis.io.columns import UsualNames, find_column, listed, require_column
+from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.layers import LAYERS, read_layer
+from analysis.io.numbers import UnreadableNumber, decimal_marks, parse_numbers
+from analysis.io.sheets import WORKBOOKS, read_text_cells, read_workbook_cells
+from analysis.io.source import Source
+
+PARQUET = {".parquet", ".geoparquet", ".gpq", ".pq"}
+BATCH_VALUES = 2**23
+
+Value = str | int | float | bool
+
+
+class TableSource(Source):
+    """An input that may be a table.
+
+    Attributes
+    ----------
+    lon, lat : the coordinate columns, if their names are unusual.
+    crs : their reference system, if they are not WGS 84 degrees or the file names none.
+    where : keeps only the rows that hold the given value, or one of a list, in each column.
+    sheet : the sheet of a workbook, or the layer of a GeoPackage, if it has several.
+    """
+
+    lon: str | None = None
+    lat: str | None = None
+    crs: str | int | None = None
+    where: dict[str, Value | list[Value]] = {}  # noqa: RUF012 (pydantic copies it)
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of one file.
+
+    Attributes
+    ----------
+    name : the file, as the study names it.
+    frame : the cells as stored, indexed by the row number that a spreadsheet shows. Read them
+        with `text` and `numbers`.
+    dropped : the rows that are no longer in `frame`; see `analysis.io.dropped`.
+    geometry, crs : the column of WKB shapes and their reference system, if the file has them.
+    decimal : the decimal mark, if the study states it.
+    usual_decimal : the mark that this kind of file has unless its cells show another.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    dropped: pd.DataFrame = field(default_factory=lambda: join_dropped([]))
+    geometry: str | None = None
+    crs: Any = None
+    decimal: str | None = None
+    usual_decimal: str | None = "."
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns.tolist()
+
+    @property
+    def origin(self) -> pd.DataFrame:
+        """Each row's `source` and `row`."""
+        return pd.DataFrame({"source": self.name, "row": self.frame.index.to_numpy()})
+
+    def find(self, key: str, usual: UsualNames, chosen: str | None = None) -> str | None:
+        """See `analysis.io.columns.find_column`."""
+        return find_column(self.name, self.columns, key, usual, chosen)
+
+    def require(self, key: str, usual: UsualNames, chosen: str | None = None) -> str:
+        """As `find`, but finding none is an error."""
+        return require_column(self.name, self.columns, key, usual, chosen)
+
+    def text(self, column: str) -> pd.Series:
+        """A column as text with single spaces and no padding; "" where it is empty."""
+        codes, values = pd.factorize(self.frame[column])
+        words = pd.Series([*map(_as_text, values), ""], dtype="str").str.normalize("NFC")
+        return words.take(codes).set_axis(self.frame.index)
+
+    def numbers(self, column: str, thousands: bool = True) -> np.ndarray:
+        """A column as float64: NaN where it is empty, "NA" or infinite; other text is an error.
+
+        Pass `thousands=False` for values that never reach 1,000.
+        """
+        cells = self.frame[column]
+        if pd.api.types.is_numeric_dtype(cells):
+            values = cells.to_numpy(dtype=float, na_value=np.nan)
+        else:
+            try:
+                values = parse_numbers(cells.astype("str").fillna(""), self._mark, thousands)
+            except UnreadableNumber as error:
+                raise self.error(error.row, f"in column {column!r}, {error}") from error
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def drop(self, unwanted: ArrayLike, reason: str) -> Self:
+        """The table without the rows where `unwanted` is true, which join `dropped`."""
+        unwanted = np.asarray(unwanted, dtype=bool)
+        if not unwanted.any():
+            return self
+        ledger = dropped_rows(self.name, self.frame.index[unwanted], reason)
+        dropped = join_dropped([self.dropped, ledger])
+        return replace(self, frame=self.frame[~unwanted], dropped=dropped)
+
+    def error(self, row: int, cause: str) -> InputError:
+        """The error for a fault in the row of that number."""
+        return InputError(f"{self.name}, row {row}: {cause}.")
+
+    @cached_property
+    def _mark(self) -> str | None:
+        if self.decimal:
+            return self.decimal
+        sample = self.frame.iloc[:300, :100].select_dtypes("str").to_numpy().ravel()
+        marks = decimal_marks(pd.Series(sample, dtype="str").str.strip()) or {self.usual_decimal}
+        return marks.pop() if len(marks) == 1 else None
+
+
+def read_tables(source: TableSource) -> Iterator[Table]:
+    """Yield a table for each file of `source`, and several for a large Parquet file."""
+    paths = source.files()
+    for number, path in enumerate(paths):
+        name = file_name(path, source)
+        for table, share_read in _read_file(path, name, source):
+            progress.report((number + share_read) / len(paths))
+            yield _select(replace(table, decimal=source.decimal), source.where)
+
+
+def file_name(path: Path, source: Source) -> str:
+    """A file as its owner would name it: relative to the study, if it lies beside it."""
+    folder = source.folder.absolute()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Table, float]]:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise InputError(f"{name}: this is a folder; name its files, as in '{name}/*.csv'.")
+    if suffix in PARQUET:
+        yield from _read_parquet(path, name)
+    elif suffix in WORKBOOKS:
+        yield _from_cells(name, read_workbook_cells(path, name, source.sheet)), 0
+    elif suffix in LAYERS:
+        layer = read_layer(path, name, source.sheet, source.encoding)
+        frame = layer.to_wkb().set_axis(layer.index + 1)
+        yield Table(name, frame, geometry=layer.active_geometry_name, crs=layer.crs), 0
+    else:
+        cells, separator = read_text_cells(_unpack(path, name), name, source.encoding)
+        yield replace(_from_cells(name, cells), usual_decimal="." if separator == "," else None), 0
+
+
+def _unpack(path: Path, name: str) -> bytes:
+    try:
+        if path.suffix.lower() == ".gz":
+            return gzip.decompress(path.read_bytes())
+        if path.suffix.lower() != ".zip":
+            return path.read_bytes()
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.namelist() if "__MACOSX" not in member]
+            tables = [member for member in members if member == "occurrence.txt"] or [
+                member for member in members if member.lower().endswith((".csv", ".tsv", ".txt"))
+            ]
+            if len(tables) != 1:
+                raise InputError(f"{name}: unpack it and name one of {listed(tables or members)}.")
+            return archive.read(tables[0])
+    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError) as error:
+        raise InputError(f"{name}: the archive is damaged ({error}).") from error
+
+
+def _read_parquet(path: Path, name: str) -> Iterator[tuple[Table, float]]:
+    try:
+        file = pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+        geo = json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
+        geometry = geo.get("primary_column")
+        crs = geo["columns"][geometry].get("crs", 4326) if geometry else None
+        rows, done = file.metadata.num_rows, 0
+        if rows == 0:
+            return
+        group = file.metadata.row_group(0)
+        width = sum(group.column(i).num_values for i in range(group.num_columns))
+        for batch in file.iter_batches(max(1, BATCH_VALUES * group.num_rows // max(1, width))):
+            # Arrow types keep vectors in one buffer, and long ids whole beside nulls.
+            frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            frame.index += done + 1
+            yield Table(name, frame, geometry=geometry, crs=crs), done / rows
+            done += len(frame)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name}: not a readable Parquet file; it may be incomplete.") from error
+
+
+def _from_cells(name: str, cells: pd.DataFrame) -> Table:
+    """Name the columns after the first row, and leave out the rows that hold no data."""
+    names = [_as_text(cell) for cell in cells.iloc[0]]
+    seen: Counter[str] = Counter()
+    for position, column in enumerate(names):
+        seen[column] += 1
+        if column and seen[column] > 1:
+            names[position] = f"{column} ({seen[column]})"
+    header = cells.iloc[0].set_axis(names)
+    frame = cells.iloc[1:].set_axis(names, axis=1)
+    blank = pd.Series(True, frame.index)
+    for position in range(len(names)):
+        if blank.any():
+            blank[blank] = frame.iloc[:, position][blank].astype("str").str.strip() == ""
+    frame = frame[~blank]
+    if frame.empty:
+        raise InputError(f"{name}: there are no rows below the header.")
+    # A column without a name holds row numbers, as R and pandas write them, or nothing.
+    named = frame.columns != ""
+    frame, header = frame.loc[:, named], header[named]
+    table = Table(name, frame)
+    table = table.drop((frame.iloc[:, :3] == header.iloc[:3]).all(axis=1), "repeats the header")
+    if any(dtype == "object" for dtype in frame.dtypes):
+        table = replace(table, frame=table.frame.apply(_workbook_column))
+    return table
+
+
+def _workbook_column(cells: pd.Series) -> pd.Series:
+    """Numbers if the cells hold nothing else; otherwise text, as in a CSV file."""
+    if pd.api.types.infer_dtype(cells[cells != ""]) in {"floating", "mixed-integer-float"}:
+        return cells.mask(cells == "").astype(float)
+    return cells.map(_as_text).astype("str")
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return " ".join(str(value).split())
+
+
+def _select(table: Table, where: dict[str, Value | list[Value]]) -> Table:
+    for name, value in where.items():
+        wanted = [_as_text(entry) for entry in (value if isinstance(value, list) else [value])]
+        column = table.require("where", [name], name)
+        cells = table.text(column).str.casefold().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        kept = cells.isin([entry.casefold() for entry in wanted])
+        table = table.drop(~kept, f"{column} is not {' or '.join(wanted)}")
+    return table
