@@ -1,0 +1,54 @@
+"""An invented island, generated from a seed and written as ordinary input files."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from analysis import progress
+from analysis.errors import InputError
+from analysis.examples.downloads import Downloads
+from analysis.examples.simulated.biomass import write_biomass_inputs
+from analysis.examples.simulated.biomes import write_class_map, write_embeddings, write_plots
+from analysis.examples.simulated.land import make_land
+
+
+@dataclass(frozen=True)
+class World:
+    """The seed, and the size of the biome inputs. The same values give the same files."""
+
+    seed: int = 0
+    tiles: int = 60_000
+    features: int = 64
+    classes: int = 6
+    plots: int = 1200
+    species: int = 300
+
+
+def prepare(files: Downloads, folder: Path) -> None:
+    """The recipe of the `simulated` example, which has no files to download."""
+    write_inputs(World(), folder)
+
+
+def write_study(world: World, folder: Path) -> Path:
+    """Fill a new or empty folder with the inputs and a study, and return the study's path."""
+    if folder.exists() and not (folder.is_dir() and next(folder.iterdir(), None) is None):
+        raise InputError(f"{folder}: already exists; name a new or empty folder.")
+    with progress.step("Simulating the island"):
+        write_inputs(world, folder)
+    study = folder / "study.toml"
+    study.write_bytes((resources.files("ecotone_data") / "studies/simulated.toml").read_bytes())
+    return study
+
+
+def write_inputs(world: World, folder: Path) -> None:
+    """Write every file that the `simulated` study names."""
+    # A stream each, so that changing one size leaves the other parts as they were.
+    for_land, for_tiles, for_plots, for_biomass = np.random.default_rng(world.seed).spawn(4)
+    folder.mkdir(parents=True, exist_ok=True)
+    land = make_land(world.classes, for_land)
+    write_class_map(land, folder / "biomes.geojson")
+    write_plots(land, world.plots, world.species, for_plots, folder / "occurrences.csv")
+    write_embeddings(land, world.tiles, world.features, for_tiles, folder / "tiles")
+    write_biomass_inputs(land, for_biomass, folder)
