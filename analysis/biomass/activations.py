@@ -1,0 +1,57 @@
+"""What a head sees in a landscape: its last hidden layer, reduced to three colours."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from analysis.biomass.map_inputs import open_inputs
+from analysis.biomass.model import Model
+from analysis.io.rasters import window_grid
+from analysis.io.source import Source
+from analysis.spatial.tiles import Grid
+
+WINDOW_PIXELS = 256
+
+
+def activation_colours(
+    model: Model, layers: Mapping[str, Source], device: str = "auto"
+) -> tuple[Grid, np.ndarray]:
+    """A window near the middle of the raster, as (rows, columns, 4) uint8 RGBA.
+
+    Red, green and blue are the first principal components of the first member's activations (for
+    `lp`, which has none, of its input). Like colours mean like activations; hues mean nothing.
+    """
+    import torch
+
+    from analysis.biomass.heads import FcnFilm, Mlp
+    from analysis.device import choose_device
+
+    inputs = open_inputs(model.description, layers)[0]
+    assert inputs.sample
+    row, column, sample_height, sample_width = inputs.sample
+    height, width = min(WINDOW_PIXELS, inputs.grid.height), min(WINDOW_PIXELS, inputs.grid.width)
+    row = min(max(row - (height - sample_height) // 2, 0), inputs.grid.height - height)
+    column = min(max(column - (width - sample_width) // 2, 0), inputs.grid.width - width)
+    window, core = inputs.widen((row, column, height, width))
+    values, valid = inputs.read(window)
+
+    chosen = choose_device(device)
+    network, hidden = model.network().to(chosen), torch.from_numpy(values).to(chosen)
+    if isinstance(network, FcnFilm):
+        member = torch.zeros(1, dtype=torch.long, device=chosen)
+        hidden = network.hidden(hidden[None].permute(0, 3, 1, 2), member)[0].permute(1, 2, 0)
+    elif isinstance(network, Mlp):
+        hidden = network.hidden(hidden.flatten(0, 1))[0].unflatten(0, values.shape[:2])
+    colours = np.zeros((height, width, 4), np.uint8)
+    colours[valid[core], :3] = principal_colours(hidden[core].cpu().numpy()[valid[core]])
+    colours[valid[core], 3] = 255
+    return window_grid(inputs.grid, (row, column, height, width)), colours
+
+
+def principal_colours(vectors: np.ndarray) -> np.ndarray:
+    """(n, width) -> (n, 3) uint8: the leading components, each stretched over its middle 96%."""
+    centred = vectors - vectors.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
+    scores = np.pad(centred @ axes, [(0, 0), (0, 3 - axes.shape[1])])
+    low, high = np.percentile(scores, [2, 98], axis=0)
+    return (255 * np.clip((scores - low) / np.maximum(high - low, 1e-12), 0, 1)).astype(np.uint8)

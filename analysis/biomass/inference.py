@@ -1,0 +1,218 @@
+"""Mapping rasters of any size with a trained model, block by block."""
+
+import os
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import numpy as np
+import rasterio
+
+from analysis import progress
+from analysis.biomass.map_inputs import MapInputs, open_inputs
+from analysis.biomass.model import Model, load_model
+from analysis.cache import Cache, Stage
+from analysis.errors import InputError
+from analysis.files import replacing
+from analysis.io.rasters import Block, write_cog
+from analysis.io.source import Source
+
+if TYPE_CHECKING:
+    from analysis.biomass.predictor import Predictor
+
+Precision = Literal["auto", "float32", "bfloat16"]
+Result = TypeVar("Result")
+
+BLOCK_PIXELS = 512
+GDAL_CACHE_BYTES = 256 * 2**20
+COMPILE_FROM_PIXELS = 2**28
+# How far bfloat16 may stray from float32, in Mg/ha.
+MOST_RMS_ERROR, MOST_MEAN_ERROR = 1.0, 0.2
+
+
+def predict_to_file(
+    model_path: Path,
+    rasters: Source,
+    out: Path,
+    layers: Mapping[str, Source] | None = None,
+    device: str = "auto",
+    precision: Precision = "auto",
+    cache: Cache | None = None,
+) -> list[Path]:
+    """Map `rasters`, the model's first layer, into `out`, with any other `layers` that it reads.
+
+    Returns the files written: `out`, or `out` numbered if the rasters lie in several CRSs.
+    """
+    description = load_model(model_path).description
+    first, *others = (layer.name for layer in description.stack.layers)
+    if unused := sorted(set(layers or {}) - set(others)):
+        raise InputError(f"{model_path.name} reads no further layer named {', '.join(unused)}.")
+    sources = {first: rasters, **(layers or {})}
+    count = len(open_inputs(description, sources))  # refuse before the inputs are checksummed
+    numbered = [out.with_stem(f"{out.stem}-{number + 1}") for number in range(count)]
+    targets = numbered if count > 1 else [out]
+    inputs = [model_path, *(path for source in sources.values() for path in source.content_files())]
+    for target in targets:
+        _check_target(target, inputs)
+    cache = cache or Cache()
+    model = cache.stage("Reading the model", _read_model, source=Source(path=(str(model_path),)))
+    maps = plan_map(cache, model, sources, device, precision).result()
+    for made, target in zip(maps, targets, strict=True):
+        with replacing(target) as scratch:
+            shutil.copyfile(made, scratch)
+        # GDAL would show the old file's statistics and overviews with the new one.
+        for ending in (".aux.xml", ".ovr"):
+            target.with_name(target.name + ending).unlink(missing_ok=True)
+    return targets
+
+
+def _read_model(source: Source) -> Model:
+    return load_model(source.files()[0])
+
+
+def _check_target(target: Path, inputs: list[Path]) -> None:
+    if target.exists() and any(target.samefile(path) for path in inputs):
+        raise InputError(f"{target} is one of the inputs: choose another name for the map.")
+    if target.is_dir() or target.suffix.lower() not in (".tif", ".tiff"):
+        raise InputError(f"{target}: the map is a GeoTIFF, so give it a name that ends in .tif.")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(
+            f"{target} cannot be written: {folder} is no folder that you may write in."
+        )
+
+
+def plan_map(
+    cache: Cache,
+    model: Stage[Model],
+    layers: dict[str, Source],
+    device: str = "auto",
+    precision: Precision = "auto",
+) -> Stage[list[Path]]:
+    """`predict_map` as a cached stage, which resumes where it was interrupted."""
+    arguments = {"model": model, "layers": layers, "device": device, "precision": precision}
+    return cache.stage("Mapping biomass", predict_map, **arguments)
+
+
+def predict_map(
+    model: Model,
+    layers: Mapping[str, Source],
+    folder: Path,
+    device: str = "auto",
+    precision: Precision = "auto",
+) -> list[Path]:
+    """Write one COG per CRS into `folder`: AGB in Mg/ha and, for an ensemble, its s.d.
+
+    Finished blocks wait in `folder` until the COG is whole, so a second call resumes the first.
+    """
+    maps = open_inputs(model.description, layers)
+    paths = [folder / f"agb-{number + 1}.tif" for number in range(len(maps))]
+    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
+        for index, (inputs, path) in enumerate(zip(maps, paths, strict=True)):
+
+            def report(fraction: float, index: int = index) -> None:
+                progress.report((index + fraction) / len(maps))
+
+            if not path.exists():
+                _map(
+                    model, inputs, choose_predictor(model, inputs, device, precision), path, report
+                )
+            shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+    for leftover in folder.glob(".writing-*"):  # of a process that was killed
+        shutil.rmtree(leftover)
+    return paths
+
+
+def choose_predictor(
+    model: Model, inputs: MapInputs, device: str, precision: Precision
+) -> "Predictor":
+    """`auto` takes bfloat16 where the hardware has it and a sample of this map stays accurate."""
+    import torch
+
+    from analysis.biomass.predictor import Predictor, has_fast_bfloat16
+    from analysis.device import choose_device
+
+    if precision not in ("auto", "float32", "bfloat16"):
+        raise InputError(f"Unknown precision {precision!r}: choose auto, float32 or bfloat16.")
+    chosen, convolves = choose_device(device), model.description.head == "fcn_film"
+    reduced = precision == "bfloat16"
+    if precision == "auto" and convolves and has_fast_bfloat16(chosen) and inputs.sample:
+        values, valid = inputs.read(inputs.sample)
+        exact, fast = (
+            Predictor(model, chosen, dtype)(values)[valid, 0]
+            for dtype in (torch.float32, torch.bfloat16)
+        )
+        rms, mean = np.sqrt(np.mean((fast - exact) ** 2)), np.mean(fast - exact)
+        reduced = rms <= MOST_RMS_ERROR and abs(mean) <= MOST_MEAN_ERROR
+    large = inputs.grid.height * inputs.grid.width >= COMPILE_FROM_PIXELS
+    dtype = torch.bfloat16 if reduced and convolves else torch.float32
+    return Predictor(model, chosen, dtype, compiled=large and chosen.type == "cuda")
+
+
+def _map(
+    model: Model,
+    inputs: MapInputs,
+    predictor: "Predictor",
+    path: Path,
+    report: Callable[[float], None],
+) -> None:
+    blocks = inputs.main.blocks(BLOCK_PIXELS)
+    files = {block: path.with_suffix("") / "{}-{}-{}-{}.npy".format(*block) for block in blocks}
+    waiting = [block for block in blocks if not _is_whole(files[block])]
+    readers = min(8, os.cpu_count() or 1) if predictor.device.type == "cuda" else 1
+    with ThreadPoolExecutor(readers) as reading, ThreadPoolExecutor(1) as writing:
+        read = _ahead(reading, readers, lambda block: inputs.read(inputs.widen(block)[0]), waiting)
+        written: Future[None] | None = None
+        for done, block in enumerate(waiting, len(blocks) - len(waiting)):
+            report(0.97 * done / len(blocks))
+            values, valid = next(read)
+            core = inputs.widen(block)[1]
+            agb = np.empty((0, 0, 0), np.float32)  # stands for a block without data
+            if valid[core].any():
+                agb = np.where(valid[core][..., None], predictor(values)[core], np.nan)
+            if written:
+                written.result()
+            written = writing.submit(_save, files[block], agb)
+        if written:
+            written.result()
+
+    def parts() -> Iterator[tuple[int, int, np.ndarray]]:
+        for done, block in enumerate(blocks):
+            report(0.97 + 0.02 * done / len(blocks))
+            if (agb := np.load(files[block])).size:
+                yield block[0], block[1], agb
+
+    description = model.description
+    bands = ["agb", "agb_sd"] if description.members > 1 and description.head != "lp" else ["agb"]
+    precision = str(predictor.dtype).removeprefix("torch.")
+    tags = {"head": description.head, "input": description.stack.name, "precision": precision}
+    write_cog(path, inputs.grid, parts(), bands, unit="Mg/ha", tags=tags)
+
+
+def _ahead(
+    pool: ThreadPoolExecutor, depth: int, read: Callable[[Block], Result], blocks: Iterable[Block]
+) -> Iterator[Result]:
+    """`map`, with no more than `depth` results in the making."""
+    pending: deque[Future[Result]] = deque()
+    for block in blocks:
+        pending.append(pool.submit(read, block))
+        if len(pending) > depth:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _save(path: Path, values: np.ndarray) -> None:
+    with replacing(path) as scratch:
+        np.save(scratch, values)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        np.load(path)
+    except (OSError, ValueError, EOFError):
+        return False
+    return True

@@ -1,0 +1,212 @@
+"""A trained head, rearranged to predict fast. Tensors are (rows, columns, channels) throughout.
+
+For `fcn_film`, batch norm and FiLM are folded into the 1 × 1 convolutions. On a CPU a few rows at
+a time then flow through all the layers, each of which remembers the two rows above: the work stays
+in the processor's cache and no row is computed twice. A GPU takes the window as one band of rows.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.biomass.heads import FcnFilm, FilmConvolution, SeparableConvolution
+from analysis.biomass.model import Model
+
+BAND_VALUES_PER_THREAD = 2**20
+VECTORS_AT_ONCE = {"cpu": 2**12, "cuda": 2**18}
+
+
+class Affine(NamedTuple):
+    """A 1 × 1 convolution: (outputs, inputs) and (outputs,)."""
+
+    weight: Tensor
+    bias: Tensor
+
+
+class Separable(NamedTuple):
+    depthwise: Tensor  # (channels, 1, 3, 3)
+    pointwise: Affine
+
+
+class Held(NamedTuple):
+    """What a residual block keeps from the band above: each layer's last rows, and the skip's."""
+
+    first: Tensor | None = None
+    second: Tensor | None = None
+    skip: Tensor | None = None
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    features = torch.cpu.get_capabilities()
+    native = features.get("avx512_bf16") or features.get("amx_bf16")
+    return bool(native) and torch.backends.mkldnn.is_available()
+
+
+class Predictor:
+    """Standardised (rows, columns, channels) -> AGB in Mg/ha, as one pass of the network gives it.
+
+    `dtype` applies to `fcn_film`; the other heads are too cheap to gain from it. `compiled` lets
+    `torch.compile` fuse each block, which pays on a GPU once a raster is large.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+        compiled: bool = False,
+    ) -> None:
+        self.description, self.device, self.dtype = model.description, device, dtype
+        self.network = network = model.network().to(device)
+        self.residual = _compiled_residual() if compiled else _residual
+        self.whole = compiled or device.type == "cuda"
+        if isinstance(network, FcnFilm):
+            layers = network.first, network.second, network.third, network.shortcut
+            self.entries = [
+                [_fold_film(layer, embedding, dtype) for layer in layers]
+                for embedding in network.embedding(torch.arange(network.members, device=device))
+            ]
+            self.blocks = [
+                (_fold_separable(block.first, dtype), _fold_separable(block.second, dtype))
+                for block in network.blocks
+            ]
+            self.output = Affine(network.output.weight.flatten(), network.output.bias)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """(rows, columns, 1) mean AGB, or (rows, columns, 2) with the members' s.d."""
+        members = self.members(torch.from_numpy(values).to(self.device))
+        bands = [members.mean(dim=0)]
+        if len(members) > 1:
+            bands.append((members - bands[0]).square().sum(dim=0).div(len(members) - 1).sqrt())
+        return torch.stack(bands, dim=-1).cpu().numpy()
+
+    @torch.inference_mode()
+    def members(self, values: Tensor) -> Tensor:
+        """Each member's AGB, (members, rows, columns) float32 on the device."""
+        if isinstance(self.network, FcnFilm):
+            values = values.to(self.dtype)
+            outputs = torch.stack([self._convolve(values, entry) for entry in self.entries])
+        else:
+            chunks = values.flatten(0, 1).split(VECTORS_AT_ONCE[self.device.type])
+            outputs = torch.cat([self.network(chunk) for chunk in chunks]).T
+            outputs = outputs.unflatten(1, values.shape[:2])
+        return (outputs * self.description.agb_scale + self.description.agb_mean).clamp_min(0)
+
+    def _convolve(self, values: Tensor, entry: list[Affine]) -> Tensor:
+        rows, columns, _ = values.shape
+        band_values = BAND_VALUES_PER_THREAD * torch.get_num_threads()
+        step = rows if self.whole else max(2, band_values // (columns * self.description.width))
+        # Every layer lags one row behind the last, so the first band is taller by the radius.
+        bands = values.tensor_split(list(range(step + self.description.radius, rows, step)))
+        held = [Held()] * len(self.blocks)
+        long_skip, body = [], []
+        for band in bands:
+            flowing = _enter(band, *entry)
+            long_skip.append(flowing.float() @ self.output.weight)
+            for index, block in enumerate(self.blocks):
+                flowing, held[index] = self.residual(
+                    flowing, *block, held[index], band is bands[-1]
+                )
+            body.append(flowing.float() @ self.output.weight)
+        return torch.cat(body) + torch.cat(long_skip) + self.output.bias
+
+
+def _enter(band: Tensor, first: Affine, second: Affine, third: Affine, shortcut: Affine) -> Tensor:
+    values = _pointwise(_pointwise(band, first).relu_(), second).relu_()
+    return _pointwise(values, third).add_(_pointwise(band, shortcut)).relu_()
+
+
+def _residual(
+    band: Tensor, first: Separable, second: Separable, held: Held, last: bool
+) -> tuple[Tensor, Held]:
+    values, held_first = _separable(band.relu(), first, held.first, last)
+    values, held_second = _separable(values.relu_(), second, held.second, last)
+    skip = band if held.skip is None else torch.cat([held.skip, band])
+    values += skip[: len(values)]
+    return values, Held() if last else Held(held_first, held_second, skip[len(values) :])
+
+
+def _separable(
+    band: Tensor, layer: Separable, above: Tensor | None, last: bool
+) -> tuple[Tensor, Tensor]:
+    """The rows that can be finished now, and the two that the next band needs."""
+    whole = above is None and last
+    if not whole:
+        edge = torch.zeros_like(band[:1])
+        band = torch.cat([edge if above is None else above, band, *([edge] if last else [])])
+    return _pointwise(_depthwise(band, layer.depthwise, int(whole)), layer.pointwise), band[-2:]
+
+
+def _depthwise(values: Tensor, weight: Tensor, padding_rows: int) -> Tensor:
+    if not torch.compiler.is_compiling():
+        return _convolution(values, weight, None, (padding_rows, 1), groups=len(weight))
+    # As nine shifted products, the compiler fuses it with the ReLU before it into one kernel.
+    padded = functional.pad(values, (0, 0, 1, 1, padding_rows, padding_rows)).float()
+    rows, columns = padded.shape[0] - 2, padded.shape[1] - 2
+    products = [
+        padded[row : row + rows, column : column + columns] * weight[:, 0, row, column].float()
+        for row in range(3)
+        for column in range(3)
+    ]
+    return sum(products[1:], products[0]).to(values.dtype)
+
+
+def _pointwise(values: Tensor, layer: Affine) -> Tensor:
+    if values.is_cuda or torch.compiler.is_compiling():
+        return functional.linear(values, layer.weight, layer.bias)
+    return _convolution(values, layer.weight[..., None, None], layer.bias, (0, 0), groups=1)
+
+
+def _convolution(
+    values: Tensor, weight: Tensor, bias: Tensor | None, padding: tuple[int, int], groups: int
+) -> Tensor:
+    image = values[None].permute(0, 3, 1, 2)  # channels last, without a copy
+    if values.is_cpu and torch.backends.mkldnn.is_available():
+        # conv2d would hand small inputs to a slower kernel.
+        image = torch.mkldnn_convolution(image, weight, bias, padding, (1, 1), (1, 1), groups)
+    else:
+        image = functional.conv2d(image, weight, bias, padding=padding, groups=groups)
+    return image[0].permute(1, 2, 0)
+
+
+def _compiled_residual() -> Callable[..., tuple[Tensor, Held]]:
+    """`_residual` compiled, or as it is if this machine lacks what the compiler needs."""
+    chosen = torch.compile(_residual, fullgraph=True)
+
+    def residual(*arguments: Any) -> tuple[Tensor, Held]:
+        nonlocal chosen
+        try:
+            return chosen(*arguments)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            warnings.warn(f"Predicting without torch.compile: {error}", stacklevel=1)
+            chosen = _residual
+            return chosen(*arguments)
+
+    return residual
+
+
+def _fold_norm(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> Affine:
+    assert norm.running_var is not None and norm.running_mean is not None
+    gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    return Affine(
+        convolution.weight.flatten(1) * gain[:, None], norm.bias - norm.running_mean * gain
+    )
+
+
+def _fold_film(layer: FilmConvolution, embedding: Tensor, dtype: torch.dtype) -> Affine:
+    weight, bias = _fold_norm(layer.convolution, layer.norm)
+    gamma, beta = layer.film(embedding).chunk(2)
+    return Affine(((1 + gamma)[:, None] * weight).to(dtype), ((1 + gamma) * bias + beta).to(dtype))
+
+
+def _fold_separable(layer: SeparableConvolution, dtype: torch.dtype) -> Separable:
+    weight, bias = _fold_norm(layer.pointwise, layer.norm)
+    return Separable(layer.depthwise.weight.to(dtype), Affine(weight.to(dtype), bias.to(dtype)))
