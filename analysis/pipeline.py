@@ -4,7 +4,7 @@ from pathlib import Path
 
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
-from analysis.cache import Cache
+from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.examples.catalogue import EXAMPLE_NAMES, prepare_example
 from analysis.section import Section
@@ -33,9 +33,13 @@ class Pipeline:
     def sections(self) -> list[Section]:
         return [section for section in (self.biomes, self.biomass, self.validation) if section]
 
+    def stages(self) -> list[Stage]:
+        """Every stage, in the order in which they run."""
+        return [stage for section in self.sections for stage in section.stages()]
+
     def is_stale(self) -> bool:
         """Whether an input file has changed, so that the study must be opened again."""
-        return any(stage.is_stale() for section in self.sections for stage in section.stages())
+        return any(stage.is_stale() for stage in self.stages())
 
 
 def open_study(study: str | Path, *, cache: Cache | None = None, device: str = "auto") -> Pipeline:

@@ -11,6 +11,7 @@ Listener = Callable[[str, float | None], None]
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=lambda title, fraction: None)
 _title: ContextVar[str] = ContextVar("title", default="Working")
+_fraction: ContextVar[float | None] = ContextVar("fraction", default=None)
 
 
 class Cancelled(Exception):
@@ -41,7 +42,13 @@ def step(title: str) -> Iterator[None]:
 
 def report(fraction: float | None) -> None:
     """Say how much of the current step is done."""
+    _fraction.set(fraction)
     _listener.get()(_title.get(), fraction)
+
+
+def check() -> None:
+    """Repeat the last report, which lets long work between two reports be cancelled."""
+    report(_fraction.get())
 
 
 def track(items: Collection[Item]) -> Iterator[Item]:

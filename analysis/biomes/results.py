@@ -68,6 +68,7 @@ class MatchedPlots:
     name : the input's name, for messages.
     table : `plot_id, lon, lat, map_label, predicted_label` (names), `entropy, boundary_km`,
         `species_count` and `tile`, a position in the biome map.
+    classes : the probe's K classes.
     map_classes : every class of the map, also those that label no tile.
     class_distance_km : (plots, map classes), 0 inside the class.
     probabilities : (plots, K) of each plot's tile.
@@ -78,6 +79,7 @@ class MatchedPlots:
 
     name: str
     table: pd.DataFrame
+    classes: list[str]
     map_classes: list[str]
     class_distance_km: np.ndarray
     probabilities: np.ndarray
@@ -85,6 +87,22 @@ class MatchedPlots:
     species: list[str]
     presence: np.ndarray
     dropped: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    """One fold's share of `SpeciesScores`.
+
+    Attributes
+    ----------
+    choices : per `representation`, its `dimensions, c, blur_km, blend_weight, unconverged`.
+    auc : a column per representation, indexed by the position of each evaluable species.
+    """
+
+    choices: pd.DataFrame
+    auc: pd.DataFrame
+    decomposition: pd.DataFrame
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.biomes.continuous import map_biomes
-from analysis.biomes.evaluation import score_species
+from analysis.biomes.continuous import label_tiles, map_biomes
+from analysis.biomes.evaluation import assign_folds, gather_folds, run_fold
 from analysis.biomes.export import write_biome_map
 from analysis.biomes.findings import biome_finding, species_finding
 from analysis.biomes.matching import match_plots
@@ -15,7 +15,7 @@ from analysis.cache import Cache, Stage
 from analysis.io.class_map import read_class_map
 from analysis.io.dropped import join_dropped
 from analysis.io.embeddings import read_embeddings
-from analysis.io.plots import Plots, read_plots
+from analysis.io.plots import read_plots
 
 
 class BiomeStages:
@@ -26,41 +26,56 @@ class BiomeStages:
         self.embeddings = cache.stage(
             "Reading the embeddings", read_embeddings, source=settings.embeddings
         )
+        tiles = {"class_map": self.class_map, "embeddings": self.embeddings}
+        labels = cache.stage("Labelling the tiles", label_tiles, **tiles)
         self.biome_map = cache.stage(
             "Fitting the biome probe",
             map_biomes,
-            class_map=self.class_map,
-            embeddings=self.embeddings,
+            **tiles,
+            labels=labels,
             c=settings.probe_c,
             device=device,
         )
-        self.plots: Stage[Plots] | None = None
+        self._stages: list[Stage] = [self.class_map, self.embeddings, labels, self.biome_map]
+        self._ledgers: list[Stage] = [self.class_map, self.embeddings, self.biome_map]
         self.matched_plots: Stage[MatchedPlots] | None = None
         self.species_scores: Stage[SpeciesScores] | None = None
-        if settings.plots:
-            self.plots = cache.stage("Reading the plots", read_plots, source=settings.plots)
-            self.matched_plots = cache.stage(
-                "Matching plots to tiles",
-                match_plots,
-                plots=self.plots,
-                class_map=self.class_map,
-                embeddings=self.embeddings,
-                biome_map=self.biome_map,
-                max_tile_widths=settings.max_tile_widths,
+        if not settings.plots:
+            return
+
+        plots = cache.stage("Reading the plots", read_plots, source=settings.plots)
+        self.matched_plots = matched = cache.stage(
+            "Matching plots to tiles",
+            match_plots,
+            **tiles,
+            plots=plots,
+            biome_map=self.biome_map,
+            max_tile_widths=settings.max_tile_widths,
+        )
+        scoring = settings.scoring
+        folds = cache.stage(
+            "Forming folds", assign_folds, plots=matched, folds=scoring.folds, seed=scoring.seed
+        )
+        shared = {"plots": matched, "folds": folds, "device": device}
+        fold_scores = [
+            cache.stage(
+                f"Scoring species, fold {number} of {scoring.folds}",
+                run_fold,
+                **shared,
+                number=number,
+                settings=scoring,
             )
-            self.species_scores = cache.stage(
-                "Scoring species",
-                score_species,
-                plots=self.matched_plots,
-                settings=settings.scoring,
-                device=device,
-            )
+            for number in range(1, scoring.folds + 1)
+        ]
+        self.species_scores = cache.stage(
+            "Gathering the folds", gather_folds, **shared, fold_scores=fold_scores
+        )
+        # The plots are read first, so that a bad file is found before any long fit.
+        self._stages = [plots, *self._stages, matched, folds, *fold_scores, self.species_scores]
+        self._ledgers += [plots, matched]
 
     def stages(self) -> list[Stage]:
-        # Readers come first, so that a bad file is found before any long fit.
-        readers = [self.class_map, self.plots, self.embeddings]
-        fits = [self.biome_map, self.matched_plots, self.species_scores]
-        return [stage for stage in [*readers, *fits] if isinstance(stage, Stage)]
+        return self._stages
 
     def findings(self) -> list[str]:
         sentences = [biome_finding(self.biome_map.result())]
@@ -92,8 +107,7 @@ class BiomeStages:
         return tables
 
     def dropped(self) -> pd.DataFrame:
-        stages = [stage for stage in self.stages() if stage is not self.species_scores]
-        return join_dropped(stage.result().dropped for stage in stages)
+        return join_dropped(stage.result().dropped for stage in self._ledgers)
 
     def write_maps(self, folder: Path) -> None:
         write_biome_map(self.biome_map.result(), folder)

@@ -122,7 +122,7 @@ class Stage(Generic[Result]):
             with suppress(Timeout):
                 lock.acquire(timeout=0.25)
             if not lock.is_locked:
-                progress.report(None)  # so that a waiting caller can be cancelled
+                progress.check()
         try:
             yield
         finally:

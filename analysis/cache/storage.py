@@ -79,7 +79,7 @@ def _decode(node: Any, folder: Path) -> Any:
         case {"path": name}:
             return folder / name
         case {"raw": [name, dtype, offset, shape]}:
-            return np.asarray(np.memmap(folder / name, dtype, "c", offset, tuple(shape)))
+            return np.asarray(np.memmap(folder / name, dtype, "r", offset, tuple(shape)))
         case {"array": name}:
             return np.asarray(np.load(folder / name, mmap_mode="c"))
         case {"frame": name}:

@@ -3,12 +3,14 @@
 import glob
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from analysis.errors import InputError
 
 SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
+VRT_LINKS = {"SourceFilename", "SourceDataset"}
 
 
 class Settings(BaseModel):
@@ -55,18 +57,17 @@ class Source(Settings):
         return [part for path in self.files() for part in _parts(path)]
 
 
-def _parts(path: Path) -> list[Path]:
+def _parts(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
     if path.is_dir():
         return sorted(part for part in path.rglob("*") if part.is_file())
     if path.suffix.lower() == ".vrt":
-        import rasterio
-
         try:
-            with rasterio.open(path) as mosaic:
-                members = [Path(name) for name in mosaic.files[1:]]
-        except rasterio.RasterioIOError:
-            members = []  # the reader says what is wrong with it
-        return [path, *(part for member in members if member.exists() for part in _parts(member))]
+            links = [node.text for node in ElementTree.parse(path).iter() if node.tag in VRT_LINKS]
+        except ElementTree.ParseError:
+            links = []  # the reader says what is wrong with it
+        members = [(path.parent / link).resolve() for link in dict.fromkeys(links) if link]
+        members = [member for member in members if member.exists() and member not in parents]
+        return [path, *(part for member in members for part in _parts(member, (*parents, member)))]
     # Projections, world files, attributes and TESSERA's scales all share the file's stem.
     endings = [*SHAPEFILE_PARTS, ".tfw", ".jgw", ".pgw", ".wld", "_scales.npy"]
     endings += [ending.upper() for ending in endings]
