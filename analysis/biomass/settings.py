@@ -4,18 +4,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from analysis.io.footprints import SamplesSource
+from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers_of
+from analysis.io.exclusions import ExclusionSource
+from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.predictions import PredictionsSource
-from analysis.io.source import Settings, Source
+from analysis.io.rasters import RasterSource
+from analysis.io.sample_tables import Columns, SamplesSource
+from analysis.io.source import Settings
 
 Head = Literal["lp", "mlp", "fcn_film"]
 Protocol = Literal["blocks", "regions", "years", "lite", "given_split"]
-
-
-class LayerSource(Source):
-    """Rasters, or patch files for AGBD samples. With `year`, they serve only that year."""
-
-    year: int | None = None
+ANCILLARY_LAYERS = {*STACK_LAYERS["agbd"], *OPTIONAL_AGBD_LAYERS}
 
 
 def _as_entries(value: Any) -> Any:
@@ -24,13 +23,7 @@ def _as_entries(value: Any) -> Any:
     return value if several else [value]
 
 
-Layer = Annotated[tuple[LayerSource, ...], BeforeValidator(_as_entries), Field(min_length=1)]
-
-
-class ExclusionSource(Source):
-    """`[biomass] exclude`: points or polygons; samples within `radius_m` are never tested on."""
-
-    radius_m: float = Field(640, ge=0)
+YearlyLayer = Annotated[tuple[RasterSource, ...], BeforeValidator(_as_entries), Field(min_length=1)]
 
 
 class SceneSettings(Settings):
@@ -45,11 +38,14 @@ class SceneSettings(Settings):
     """
 
     name: str = Field(min_length=1)
-    layers: dict[str, Source] = Field(default_factory=dict)
+    layers: dict[str, RasterSource] = Field(default_factory=dict)
     year: int | None = None
-    imagery: Source | None = None
-    maps: dict[str, Source] = Field(default_factory=dict)
+    imagery: RasterSource | None = None
+    maps: dict[str, RasterSource] = Field(default_factory=dict)
     credit: str = ""
+
+    def can_map(self, input_name: str) -> bool:
+        return set(layers_of(input_name)) <= set(self.layers)
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
@@ -115,17 +111,18 @@ class BiomassSettings(Settings):
     ----------
     layers : the rasters that footprints are cut from, by name. `aef`, `tessera`, `sentinel2`,
         `palsar`, `dem` and `land_cover` have their usual meaning; any other is taken as it is.
+        An entry with a `year` serves only that year's footprints.
     inputs : the stacks to compare: `aef`, `tessera`, `aef+`, `agbd`, or the name of a layer or of
         the table's vectors. By default, every embedding.
-    heads : by default `lp` and `mlp`, and `fcn_film` too where samples have patches.
+    protocols : held-out `blocks` are always scored, unless `given_split` replaces them.
     transfer_heads : those that also run `regions`, `years` and `lite`; by default all.
     patch_pixels : the side of the patch around a footprint.
     """
 
     samples: SamplesSource | None = None
-    layers: dict[str, Layer] = Field(default_factory=dict)
+    layers: dict[str, YearlyLayer] = Field(default_factory=dict)
     inputs: tuple[str, ...] = ()
-    heads: tuple[Head, ...] = ()
+    heads: tuple[Head, ...] = Field(("lp", "mlp"), min_length=1)
     protocols: tuple[Protocol, ...] = ("blocks",)
     transfer_heads: tuple[Head, ...] = ()
     patch_pixels: int = Field(25, ge=1, le=129)
@@ -136,6 +133,31 @@ class BiomassSettings(Settings):
     scenes: tuple[SceneSettings, ...] = ()
     predictions: tuple[PredictionsSource, ...] = ()
 
+    @property
+    def input_names(self) -> list[str]:
+        """`inputs`, or what the samples and layers offer."""
+        if not self.samples:
+            return []
+        named = self.samples.features if isinstance(self.samples.features, dict) else {}
+        embeddings = [*named, *(name for name in self.layers if name not in ANCILLARY_LAYERS)]
+        otherwise = "agbd" if self.layers or self._in_hdf5 else "embedding"
+        return list(dict.fromkeys(self.inputs or embeddings or [otherwise]))
+
+    @property
+    def table_vectors(self) -> dict[str, Columns]:
+        """The inputs that are columns of the samples' table, with their `features` setting."""
+        if not self.samples or self._in_hdf5:
+            return {}
+        names = [name for name in self.input_names if name not in {*self.layers, *STACK_LAYERS}]
+        features = self.samples.features
+        if not isinstance(features, dict):
+            return dict.fromkeys(names[:1], features)
+        return {name: features[name] for name in names if name in features}
+
+    @property
+    def _in_hdf5(self) -> bool:
+        return self.samples is not None and self.samples.path[0].lower().endswith(HDF5_SUFFIXES)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not self.samples:
@@ -143,6 +165,19 @@ class BiomassSettings(Settings):
                 raise ValueError("samples is missing, so there is no model to map layers with")
             if not (self.predictions or self.scenes):
                 raise ValueError("give samples, or ready-made predictions or scenes")
+        for name, entries in self.layers.items():
+            if len({entry.year for entry in entries}) < len(entries):
+                raise ValueError(f"give each entry of the layer {name!r} a year of its own")
+        if {"blocks", "given_split"} <= set(self.protocols):
+            raise ValueError("protocols may hold blocks or given_split, but not both")
+        if not set(self.transfer_heads) <= set(self.heads):
+            raise ValueError("each of transfer_heads must also be in heads")
+        if "fcn_film" in self.heads and self.table_vectors:
+            raise ValueError("fcn_film needs patches, so every input must come from layers")
+        for scene in self.scenes:
+            if scene.layers and not any(map(scene.can_map, self.input_names)):
+                inputs = ", ".join(self.input_names)
+                raise ValueError(f"the layers of scene {scene.name!r} make up no input ({inputs})")
         if self.patch_pixels % 2 == 0:
             raise ValueError("patch_pixels must be odd, so that a patch has a centre")
         if len({scene.name for scene in self.scenes}) < len(self.scenes):

@@ -1,10 +1,25 @@
 """Test predictions that were made elsewhere."""
 
-from analysis.io.source import Source
+from collections.abc import Iterator
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.io.codes import GEDI_REGIONS, named
+from analysis.io.dropped import join_dropped
+from analysis.io.footprints import nothing_left
+from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
+from analysis.io.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
+from analysis.io.tables import Table, TableSource, file_name, read_tables
+
+OBSERVED = ["observed|label|labels|reference|target", *AGB]
+PREDICTED = ["predicted|prediction|predictions|pred"]
 
 
-class PredictionsSource(Source):
-    """`[[biomass.predictions]]`: a table, or an HDF5 file of equally long arrays.
+class PredictionsSource(TableSource):
+    """`[[biomass.predictions]]`: a table, or an HDF5 file of arrays with GEDI's region codes.
 
     `features`, `head` and `credit` say whose model it was. Each column is found by its usual
     names unless it is given.
@@ -17,3 +32,40 @@ class PredictionsSource(Source):
     predicted: str | None = None
     region: str | None = None
     land_cover: str | None = None
+
+
+def read_predictions(source: PredictionsSource) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`observed, predicted, region, land_cover`, and the rows that were left out."""
+    in_hdf5 = source.files()[0].suffix.lower() in HDF5_SUFFIXES
+    frames, ledgers = [], []
+    for table in _hdf5_tables(source) if in_hdf5 else read_tables(source):
+        observed = table.numbers(table.require("observed", OBSERVED, source.observed))
+        predicted = table.numbers(table.require("predicted", PREDICTED, source.predicted))
+        usable = (observed >= 0) & (np.maximum(observed, np.abs(predicted)) < FILL_FROM_MG_HA)
+        table = table.drop(~usable, "no observed or predicted biomass")
+        frame = pd.DataFrame({"observed": observed[usable], "predicted": predicted[usable]})
+        if region := table.find("region", REGION, source.region):
+            frame["region"] = named(table.text(region), GEDI_REGIONS if in_hdf5 else {})
+        if cover := table.find("land_cover", LAND_COVER, source.land_cover):
+            frame["land_cover"] = cover_names(table, cover)
+        frames.append(frame.reindex(columns=["observed", "predicted", "region", "land_cover"]))
+        ledgers.append(table.dropped)
+    if not sum(map(len, frames)):
+        raise nothing_left(source.name, join_dropped(ledgers))
+    pairs = pd.concat(frames, ignore_index=True).astype({"region": "str", "land_cover": "str"})
+    return pairs, join_dropped(ledgers)
+
+
+def _hdf5_tables(source: PredictionsSource) -> Iterator[Table]:
+    for path in source.files():
+        name = file_name(path, source)
+        with open_hdf5(path) as file:
+            arrays = {key: one[:] for key, one in file.items() if _is_column(one)}
+        if len({len(array) for array in arrays.values()}) != 1:
+            raise InputError(f"{name}: it must hold one-dimensional arrays of one length.")
+        frame = pd.DataFrame(arrays)
+        yield Table(name, frame.set_axis(frame.index + 1))
+
+
+def _is_column(item: object) -> bool:
+    return isinstance(item, h5py.Dataset) and item.ndim == 1
