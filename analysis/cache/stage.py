@@ -3,7 +3,6 @@
 import inspect
 import os
 import shutil
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -66,7 +65,6 @@ class Stage(Generic[Result]):
     ) -> None:
         self.cache, self.title, self.function, self.arguments = cache, title, function, arguments
         self._loaded: list[Result] = []
-        self._lock = threading.Lock()
 
     @cached_property
     def key(self) -> str:
@@ -88,12 +86,10 @@ class Stage(Generic[Result]):
     def result(self) -> Result:
         """The function's value. It is shared between callers: do not change it."""
         if not self._loaded:
-            try:
-                value = storage.load(self.folder)
-            except storage.DamagedEntry:
-                value = self._compute()
-            with self._lock:
-                self._loaded = self._loaded or [value]
+            with suppress(storage.DamagedEntry):
+                self._loaded.append(storage.load(self.folder))
+        if not self._loaded:
+            self._loaded.append(self._compute())
         return self._loaded[0]
 
     def _compute(self) -> Result:
