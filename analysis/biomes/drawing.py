@@ -1,0 +1,53 @@
+"""What a biome map needs in order to be drawn at once, worked out ahead."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from analysis.biomes.results import BiomeMap
+from analysis.biomes.selection import percent_codes
+from analysis.io.class_map import ClassMap
+from analysis.spatial.mercator import project_lines
+from analysis.spatial.surface import NO_TILE, Surface, build_surface
+
+MAX_BOUNDARY_VERTICES = 25_000  # a browser redraws them all for each step of a pan
+
+
+@dataclass(frozen=True)
+class BiomeDrawing:
+    """Attributes
+    ----------
+    surface : the biome map's tiles.
+    boundaries : (2, m) float32 x and y of the classes' outlines in the map's plane, simplified,
+        with NaN between lines.
+    codes : (K, n) uint8; see `analysis.biomes.selection.percent_codes`.
+    """
+
+    surface: Surface
+    boundaries: np.ndarray
+    codes: np.ndarray
+
+    def codes_in_view(self, tile_image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The image with its v tiles renumbered from 0, and those tiles' (K, v) codes."""
+        seen = np.zeros(self.codes.shape[1] + 1, dtype=bool)
+        seen[tile_image] = True
+        numbers = np.cumsum(seen, dtype=np.int32) - 1
+        numbers[NO_TILE] = NO_TILE
+        return numbers[tile_image], self.codes.compress(seen[:-1], axis=1)
+
+
+def draw_biomes(class_map: ClassMap, biome_map: BiomeMap) -> BiomeDrawing:
+    """Prepare the surface, the boundaries and the sliders' codes."""
+    surface = build_surface(biome_map.tiles)
+    west, south, east, north = surface.bounds
+    lines = shapely.boundary(class_map.classes.geometry.to_numpy())
+    boxes = [(west + turn, south, east + turn, north) for turn in (0, -360)]
+    lines = shapely.get_parts(np.concatenate([shapely.clip_by_rect(lines, *box) for box in boxes]))
+    tolerance = max(east - west, north - south) / 20_000
+    while shapely.get_num_coordinates(lines).sum() > MAX_BOUNDARY_VERTICES:
+        lines = lines[shapely.length(lines) > 20 * tolerance]
+        lines = shapely.simplify(lines, tolerance, preserve_topology=False)
+        tolerance *= 1.5
+    boundaries = np.array(project_lines(lines, surface.bounds), dtype=np.float32)
+    return BiomeDrawing(surface, boundaries, percent_codes(biome_map.probabilities))

@@ -1,0 +1,48 @@
+"""Filling polygons into an image, all at once.
+
+GDAL takes shapes one Python object at a time, which costs more than the filling does, and
+Datashader must first compile for several seconds.
+"""
+
+import numpy as np
+
+from analysis.spatial.mercator import Window
+
+
+def burn(
+    image: np.ndarray, window: Window, starts: np.ndarray, ends: np.ndarray, owners: np.ndarray
+) -> None:
+    """Write each polygon's number into the pixels of `image` whose centres it covers.
+
+    Polygons come as the edges of all their rings, in any order: (2, m) `starts` and `ends` in the
+    plane, and the (m,) number of each edge's polygon. Where two overlap, the higher number wins.
+    """
+    height, width = image.shape
+    start_column, start_row = window.to_pixels(*starts)
+    end_column, end_row = window.to_pixels(*ends)
+    edge, row = _runs(
+        _next_centre(np.minimum(start_row, end_row), height),
+        _next_centre(np.maximum(start_row, end_row), height),
+    )
+    along = (row + 0.5 - start_row[edge]) / (end_row - start_row)[edge]
+    column = _next_centre(start_column[edge] + along * (end_column - start_column)[edge], width)
+
+    # Sorted by polygon, row and column, the crossings alternate between entering and leaving.
+    crossings = np.sort((owners[edge] * height + row) * (width + 1) + column)
+    entering, leaving = crossings[::2], crossings[1::2]
+    owner_and_row, column = np.divmod(entering, width + 1)
+    owner, row = np.divmod(owner_and_row, height)
+    first = row * width + column
+    span, pixel = _runs(first, first + leaving - entering)
+    image.ravel()[pixel] = owner[span]
+
+
+def _next_centre(position: np.ndarray, count: int) -> np.ndarray:
+    return np.clip(np.ceil(position - 0.5), 0, count).astype(np.int64)
+
+
+def _runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every integer of every range(start, stop), after the position of the range that it is in."""
+    lengths = stops - starts
+    run = np.repeat(np.arange(len(starts)), lengths)
+    return run, np.arange(len(run)) + (stops - np.cumsum(lengths))[run]
