@@ -117,9 +117,7 @@ def predict_map(
                 progress.report((index + fraction) / len(maps))
 
             if not path.exists():
-                _map(
-                    model, inputs, choose_predictor(model, inputs, device, precision), path, report
-                )
+                _map(inputs, choose_predictor(model, inputs, device, precision), path, report)
             shutil.rmtree(path.with_suffix(""), ignore_errors=True)
     for leftover in folder.glob(".writing-*"):  # of a process that was killed
         shutil.rmtree(leftover)
@@ -153,7 +151,6 @@ def choose_predictor(
 
 
 def _map(
-    model: Model,
     inputs: MapInputs,
     predictor: "Predictor",
     path: Path,
@@ -185,7 +182,7 @@ def _map(
             if (agb := np.load(files[block])).size:
                 yield block[0], block[1], agb
 
-    description = model.description
+    description = inputs.description
     bands = ["agb", "agb_sd"] if description.members > 1 and description.head != "lp" else ["agb"]
     precision = str(predictor.dtype).removeprefix("torch.")
     tags = {"head": description.head, "input": description.stack.name, "precision": precision}

@@ -54,7 +54,7 @@ class Predictor:
     """Standardised (rows, columns, channels) -> AGB in Mg/ha, as one pass of the network gives it.
 
     `dtype` applies to `fcn_film`; the other heads are too cheap to gain from it. `compiled` lets
-    `torch.compile` fuse each block, which pays on a GPU once a raster is large.
+    `torch.compile` fuse the layers, which pays on a GPU once a raster is large.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Predictor:
     ) -> None:
         self.description, self.device, self.dtype = model.description, device, dtype
         self.network = network = model.network().to(device)
-        self.residual = _compiled_residual() if compiled else _residual
+        self.convolve = _compiled_convolve() if compiled else _convolve
         self.whole = compiled or device.type == "cuda"
         if isinstance(network, FcnFilm):
             layers = network.first, network.second, network.third, network.shortcut
@@ -92,31 +92,42 @@ class Predictor:
     def members(self, values: Tensor) -> Tensor:
         """Each member's AGB, (members, rows, columns) float32 on the device."""
         if isinstance(self.network, FcnFilm):
-            values = values.to(self.dtype)
-            outputs = torch.stack([self._convolve(values, entry) for entry in self.entries])
+            bands = self._bands(values.to(self.dtype))
+            outputs = torch.stack(
+                [self.convolve(bands, entry, self.blocks, self.output) for entry in self.entries]
+            )
         else:
             chunks = values.flatten(0, 1).split(VECTORS_AT_ONCE[self.device.type])
             outputs = torch.cat([self.network(chunk) for chunk in chunks]).T
             outputs = outputs.unflatten(1, values.shape[:2])
         return (outputs * self.description.agb_scale + self.description.agb_mean).clamp_min(0)
 
-    def _convolve(self, values: Tensor, entry: list[Affine]) -> Tensor:
+    def _bands(self, values: Tensor) -> list[Tensor]:
+        if self.whole:
+            return [values]
         rows, columns, _ = values.shape
         band_values = BAND_VALUES_PER_THREAD * torch.get_num_threads()
-        step = rows if self.whole else max(2, band_values // (columns * self.description.width))
-        # Every layer lags one row behind the last, so the first band is taller by the radius.
-        bands = values.tensor_split(list(range(step + self.description.radius, rows, step)))
-        held = [Held()] * len(self.blocks)
-        long_skip, body = [], []
-        for band in bands:
-            flowing = _enter(band, *entry)
-            long_skip.append(flowing.float() @ self.output.weight)
-            for index, block in enumerate(self.blocks):
-                flowing, held[index] = self.residual(
-                    flowing, *block, held[index], band is bands[-1]
-                )
-            body.append(flowing.float() @ self.output.weight)
-        return torch.cat(body) + torch.cat(long_skip) + self.output.bias
+        step = max(2, band_values // (columns * self.description.width))
+        # Every layer lags one row behind the one before, so the first band is taller by the radius.
+        return list(values.tensor_split(list(range(step + self.description.radius, rows, step))))
+
+
+def _convolve(
+    bands: list[Tensor],
+    entry: list[Affine],
+    blocks: list[tuple[Separable, Separable]],
+    output: Affine,
+) -> Tensor:
+    """One member's standardised output for a window that is cut into bands of rows."""
+    held = [Held()] * len(blocks)
+    long_skip, body = [], []
+    for number, band in enumerate(bands, 1):
+        values = _enter(band, *entry)
+        long_skip.append(values.float() @ output.weight)  # the output is linear, so add it last
+        for index, block in enumerate(blocks):
+            values, held[index] = _residual(values, *block, held[index], number == len(bands))
+        body.append(values.float() @ output.weight)
+    return torch.cat(body) + torch.cat(long_skip) + output.bias
 
 
 def _enter(band: Tensor, first: Affine, second: Affine, third: Affine, shortcut: Affine) -> Tensor:
@@ -177,20 +188,20 @@ def _convolution(
     return image[0].permute(1, 2, 0)
 
 
-def _compiled_residual() -> Callable[..., tuple[Tensor, Held]]:
-    """`_residual` compiled, or as it is if this machine lacks what the compiler needs."""
-    chosen = torch.compile(_residual, fullgraph=True)
+def _compiled_convolve() -> Callable[..., Tensor]:
+    """`_convolve` compiled, or as it is if this machine lacks what the compiler needs."""
+    chosen: Callable[..., Tensor] = torch.compile(_convolve)
 
-    def residual(*arguments: Any) -> tuple[Tensor, Held]:
+    def convolve(*arguments: Any) -> Tensor:
         nonlocal chosen
         try:
             return chosen(*arguments)
         except torch._dynamo.exc.TorchDynamoException as error:
             warnings.warn(f"Predicting without torch.compile: {error}", stacklevel=1)
-            chosen = _residual
+            chosen = _convolve
             return chosen(*arguments)
 
-    return residual
+    return convolve
 
 
 def _fold_norm(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> Affine:

@@ -213,7 +213,7 @@ def _extent(grid: Grid, on: Grid) -> np.ndarray:
 
 def _offset(grid: Grid, on: Grid) -> tuple[int, int] | None:
     """The row and column of `on` at which `grid` starts, if their pixels line up."""
-    if grid.crs != on.crs and CRS.from_wkt(grid.crs) != CRS.from_wkt(on.crs):
+    if grid.crs != on.crs and CRS.from_user_input(grid.crs) != CRS.from_user_input(on.crs):
         return None
     corners = _corners(grid, on)
     top, left = round(corners[0]), round(corners[1])

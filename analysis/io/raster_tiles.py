@@ -1,0 +1,86 @@
+"""Tiles and their embeddings from the cells of rasters."""
+
+from dataclasses import replace
+from math import ceil, isqrt
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+
+from analysis import progress
+from analysis.errors import InputError
+from analysis.io.dropped import dropped_cells, join_dropped
+from analysis.io.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
+from analysis.io.raster_files import AEF
+from analysis.io.rasters import Raster, RasterSource, open_raster, window_grid
+from analysis.spatial.tiles import Grid, Tiles
+
+
+def read_raster_tiles(
+    source: RasterSource, store: FeatureFile, stack: bool, coarsen: int
+) -> tuple[Tiles, pd.DataFrame]:
+    """Fill `store`, and return the tiles and the ledger."""
+    if stack:
+        images = [[open_raster(path, source.variable, source.year) for path in source.files()]]
+    else:
+        images = [[_one_layer_deep(mosaic)] for mosaic in source.open_mosaics()]
+    cells = sum(file.grid.height * file.grid.width for image in images for file in image[0].files)
+    if cells > MOST_TILES * coarsen**2:
+        raise InputError(
+            f"{source.name}: its {cells:,} cells are more than the limit of {MOST_TILES:,} tiles; "
+            f"set `coarsen = {ceil((cells / 2e6) ** 0.5)}` to average them into larger tiles."
+        )
+    parts, ledgers = zip(*(_read_image(image, store, coarsen) for image in images), strict=True)
+    store.check()
+    if len(parts) > 1:
+        return Tiles.from_corners(np.concatenate([part.corners for part in parts])), join_dropped(
+            ledgers
+        )
+    return parts[0], ledgers[0]
+
+
+def _one_layer_deep(mosaic: Raster) -> Raster:
+    """A mosaic shows one file at each place, which would hide other bands or years."""
+    seen: dict[Grid, str] = {}
+    for file in mosaic.files:
+        if file.grid in seen:
+            raise InputError(
+                f"{seen[file.grid]} and {file.path.name} cover the same cells; name one of them, "
+                "or set `stack = true` to use the bands of all."
+            )
+        seen[file.grid] = file.path.name
+    return mosaic
+
+
+def _read_image(
+    layers: list[Raster], store: FeatureFile, coarsen: int
+) -> tuple[Tiles, pd.DataFrame]:
+    main = layers[0]
+    transform = Affine(*main.grid.transform) @ Affine.scale(coarsen)
+    height, width = ceil(main.grid.height / coarsen), ceil(main.grid.width / coarsen)
+    grid = replace(main.grid, transform=tuple(transform)[:6], height=height, width=width)
+    side = isqrt(CHUNK_VALUES // sum(len(layer.bands) for layer in layers))
+    cells, empty = [], 0
+    for top, left, rows, columns in progress.track(main.blocks(max(1, side // coarsen) * coarsen)):
+        rows, columns = ceil(rows / coarsen), ceil(columns / coarsen)
+        window = window_grid(main.grid, (top, left, rows * coarsen, columns * coarsen))
+        values = np.dstack([layer.read_onto(window) for layer in layers])
+        if coarsen > 1:
+            values = _average(values, coarsen, unit_length=len(layers) == 1 and main.product == AEF)
+        complete = store.append(values.reshape(rows * columns, -1), main.name)
+        row, column = np.divmod(np.flatnonzero(complete), columns)
+        cells.append((top // coarsen + row) * grid.width + left // coarsen + column)
+        empty += int((~complete).sum())
+    return Tiles.from_grid(grid, np.concatenate(cells)), dropped_cells(main.name, empty, "no data")
+
+
+def _average(values: np.ndarray, side: int, unit_length: bool) -> np.ndarray:
+    """The mean of the complete vectors in each square; AlphaEarth's are rescaled to length 1."""
+    squares = values.reshape(values.shape[0] // side, side, -1, side, values.shape[2])
+    complete = ~np.isnan(squares).any(axis=-1, keepdims=True)
+    total = np.where(complete, squares, 0).sum(axis=(1, 3), dtype=np.float64)
+    scale = (
+        np.linalg.norm(total, axis=-1, keepdims=True) if unit_length else complete.sum(axis=(1, 3))
+    )
+    with np.errstate(invalid="ignore"):
+        return (total / scale).astype(np.float32)
