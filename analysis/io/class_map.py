@@ -1,17 +1,51 @@
 """A categorical map, from polygons or a raster."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+import shapely
+from affine import Affine
+from pyproj import CRS
+from rasterio import features
+from shapely.geometry import shape
 
-from analysis.io.source import Source
+from analysis.errors import InputError
+from analysis.io.columns import listed, natural_order
+from analysis.io.coordinates import read_shapes
+from analysis.io.dropped import dropped_cells, join_dropped
+from analysis.io.names import is_among, spelling_key, unify
+from analysis.io.rasters import RASTER_SUFFIXES, Raster, open_mosaics
+from analysis.io.shapes import cut_at_antimeridian, to_degrees
+from analysis.io.tables import Table, TableSource, read_tables
+
+LABEL = [
+    "biome name|name biome|nom bioma|nm bioma|class name",
+    "label|class|classe|clase|biome|bioma",
+    "name|nome|nombre",
+]
+# geobr lays this over the six biomes of IBGE's map.
+NEVER_A_CLASS = ["Sistema Costeiro"]
+MOST_CLASSES = 250
+MOST_CELLS = 100_000_000
+MOST_PATCHES = 500_000
 
 
-class ClassMapSource(Source):
-    """`[biomes] map`."""
+class ClassMapSource(TableSource):
+    """`[biomes] map`.
+
+    Attributes
+    ----------
+    label : the column that holds the classes.
+    names : names for the codes of a raster or column. Codes with one name become one class.
+    leave_out : classes, by code or name, that are no part of the map.
+    """
 
     label: str | None = None
+    names: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    leave_out: tuple[str | int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,4 +66,87 @@ class ClassMap:
 
 
 def read_class_map(source: ClassMapSource) -> ClassMap:
-    raise NotImplementedError
+    """Read the map, mend its polygons and merge them by class."""
+    paths = source.files()
+    if all(path.suffix.lower() in RASTER_SUFFIXES for path in paths):
+        parts = [_from_raster(raster, source) for raster in open_mosaics(paths)]
+    else:
+        parts = [_from_table(table, source) for table in read_tables(source)]
+    patches, codes, ledgers = zip(*parts, strict=True)
+    polygons, all_codes = pd.concat(patches, ignore_index=True), pd.concat(codes)
+
+    known = [*all_codes.unique(), *source.names.values()]
+    leave_out = pd.Series(source.leave_out, dtype="str")
+    if len(unknown := leave_out[~is_among(leave_out, known)]):
+        raise InputError(
+            f"{source.name}: `leave_out` names {listed(unknown)}, none of {listed(known)}."
+        )
+    polygons["label"] = unify(polygons["label"], spelling_key(polygons["label"]))
+    labels = sorted(polygons["label"].unique(), key=natural_order)
+    if not 2 <= len(labels) <= MOST_CLASSES:
+        raise InputError(
+            f"{source.name}: a map needs 2 to {MOST_CLASSES} classes, but this has {len(labels):,} "
+            f"({listed(labels, 3)}); is `label` the right column?"
+        )
+    groups = polygons.groupby("label")["shape"]
+    merged = [shapely.disjoint_subset_union_all(groups.get_group(label)) for label in labels]
+    classes = gpd.GeoDataFrame({"label": labels}, geometry=merged, crs=4326)
+    return ClassMap(source.name, classes, join_dropped(ledgers))
+
+
+_Part = tuple[pd.DataFrame, pd.Series, pd.DataFrame]
+"""The `label` and `shape` of each patch kept, every code seen, and the ledger."""
+
+
+def _from_table(table: Table, source: ClassMapSource) -> _Part:
+    codes = table.text(_label_column(table, source))
+    shapes = read_shapes(table, source, exact=True)
+    if shapes is None or (len(table) and not (shapely.get_dimensions(shapes) == 2).any()):
+        raise InputError(f"{table.name}: a class map needs polygons or a raster, and has neither.")
+    labels, unwanted = _name_classes(codes, source)
+    patches = pd.DataFrame({"label": labels, "shape": cut_at_antimeridian(shapes)})
+    table = table.drop(unwanted, "its class is left out")
+    table = table.drop(codes[table.frame.index] == "", "no class")
+    table = table.drop(patches["shape"][table.frame.index].isna(), "no polygon")
+    return patches.loc[table.frame.index], codes, table.dropped
+
+
+def _label_column(table: Table, source: ClassMapSource) -> str:
+    attributes = [name for name in table.columns if name != table.geometry]
+    if not attributes:
+        raise InputError(f"{table.name}: its shapes have no attributes; is a .dbf file missing?")
+    worded = [name for name in attributes if pd.api.types.is_string_dtype(table.frame[name].dtype)]
+    if not table.find("label", LABEL, source.label) and len(worded or attributes) == 1:
+        return (worded or attributes)[0]
+    return table.require("label", LABEL, source.label)
+
+
+def _name_classes(codes: pd.Series, source: ClassMapSource) -> tuple[pd.Series, np.ndarray]:
+    """Each code's label, and whether it is left out."""
+    labels = codes.map(source.names).fillna(codes).astype("str")
+    unwanted = [*map(str, source.leave_out), *NEVER_A_CLASS]
+    return labels, is_among(codes, unwanted) | is_among(labels, unwanted)
+
+
+def _from_raster(raster: Raster, source: ClassMapSource) -> _Part:
+    grid = raster.grid
+    if len(raster.bands) != 1:
+        raise InputError(f"{raster.name}: a class map has one band, not {len(raster.bands)}.")
+    if grid.height * grid.width > MOST_CELLS:
+        raise InputError(f"{raster.name}: it has over {MOST_CELLS:,} cells; clip or coarsen it.")
+    values = raster.read()[..., 0]
+    present = np.unique(values[~np.isnan(values)])
+    if (present != present.round()).any() or len(present) > MOST_CLASSES:
+        raise InputError(f"{raster.name}: its values are measurements, not codes of classes.")
+    codes = pd.Series(present.astype(int)).astype("str").set_axis(present)
+    labels, unwanted = _name_classes(codes, source)
+    kept = np.isin(values, present[~unwanted])
+    traced = features.shapes(values, kept, transform=Affine(*grid.transform))
+    found = [(shape(outline), value) for outline, value in islice(traced, MOST_PATCHES + 1)]
+    if len(found) > MOST_PATCHES:
+        raise InputError(f"{raster.name}: it has over {MOST_PATCHES:,} patches; sieve it first.")
+    shapes = to_degrees(np.array([patch for patch, _ in found]), CRS(grid.crs), exact=True)
+    patch_labels = labels.loc[[value for _, value in found]].to_numpy()
+    patches = pd.DataFrame({"label": patch_labels, "shape": cut_at_antimeridian(shapes)})
+    left_out = int((~np.isnan(values) & ~kept).sum())
+    return patches, codes, dropped_cells(raster.name, left_out, "its class is left out")

@@ -1,5 +1,6 @@
 """Where a table's rows lie, checked and in WGS 84 degrees."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from analysis.errors import InputError
+from analysis.io.shapes import to_degrees, unwrap
 from analysis.io.tables import Table, TableSource
 from analysis.spatial.sphere import wrap_degrees
 
@@ -23,47 +25,59 @@ LATITUDE = [
 ]
 GEOMETRY = ["geometry|geom|the geom|wkt|.geo"]
 FILL_VALUES = [-999, 999, -9999, 9999, -99999, 99999, -999.9, -9999.9, -32768]
+# O and L are west and east in Portuguese.
+SEXAGESIMAL = (
+    r"(?P<minus>[-−])?(?P<degrees>\d+(?:\.\d+)?)\s*(?:[°º]\s*"
+    r"(?:(?P<minutes>[0-5]?\d(?:\.\d+)?)\s*['′’]\s*)?"
+    r"(?:(?P<seconds>[0-5]?\d(?:\.\d+)?)\s*(?:[\"″”]|'')\s*)?)?(?P<side>[NSEWOL])?"
+)
 
 
 def locate(table: Table, source: TableSource) -> tuple[Table, np.ndarray, np.ndarray]:
-    """The table without its rows of unknown place, and the lon and lat of the others.
-
-    A row with a shape and no coordinate columns lies at the shape's centroid.
-    """
-    if source.lon or source.lat or (shapes := read_shapes(table, source)) is None:
-        lon, lat = _from_columns(table, source)
-    else:
-        centres = shapely.centroid(shapes)
-        lon, lat = wrap_degrees(shapely.get_x(centres)), shapely.get_y(centres)
-    missing = np.isnan(lon) | np.isnan(lat)
+    """The table without its rows of unknown place, and the lon and lat of the others."""
+    lon, lat = read_coordinates(table, source)
+    missing = np.isnan(lon)
     return table.drop(missing, "no coordinates"), lon[~missing], lat[~missing]
 
 
-def read_shapes(table: Table, source: TableSource) -> np.ndarray | None:
-    """Each row's shape in degrees (None where it has none), or None if no row has one."""
+def read_coordinates(table: Table, source: TableSource) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's lon and lat, both NaN if unknown. A row with a shape lies at its centroid."""
+    if source.lon or source.lat or (shapes := read_shapes(table, source)) is None:
+        return _from_columns(table, source)
+    centres = shapely.centroid(unwrap(shapes))
+    return wrap_degrees(shapely.get_x(centres)), shapely.get_y(centres)
+
+
+def read_shapes(table: Table, source: TableSource, exact: bool = False) -> np.ndarray | None:
+    """Each row's shape in degrees (None where it has none), or None if no row has one.
+
+    Only corners are projected, unless `exact`; see `analysis.io.shapes.to_degrees`.
+    """
     column = table.geometry or table.find("lon", GEOMETRY)
-    if column is None or not len(table):
+    if column is None:
         return None
     cells = table.frame[column].to_numpy(dtype=object, na_value=None)
-    first = next((cell for cell in cells if cell), "")
+    first = next((cell for cell in cells if cell), b"")
     if not isinstance(first, bytes | str):
         raise InputError(f"{table.name}: save the column {column!r} as WKB geometry.")
     if isinstance(first, bytes):
-        shapes = shapely.from_wkb(cells, on_invalid="fix")
+        shapes = shapely.from_wkb(np.where(cells == "", None, cells), on_invalid="fix")
     else:
         parse: Any = shapely.from_geojson if first.startswith("{") else shapely.from_wkt
         shapes = parse(cells, on_invalid="ignore")
     shapes[shapely.is_empty(shapes)] = None
     if shapely.is_missing(shapes).all() and not table.geometry:
         return None
+    if table.geometry and not (source.crs or table.crs):
+        raise InputError(
+            f"{table.name}: it states no coordinate reference system (a shapefile's is its .prj "
+            'file); set `crs`, as in "EPSG:4326".'
+        )
 
     crs = parse_crs(source.crs or table.crs or 4326, table.name)
-    if not crs.equals(4326, ignore_axis_order=True):
-        project = Transformer.from_crs(crs, 4326, always_xy=True).transform
-        shapes = shapely.transform(shapes, project, interleaved=False)
-    bounds = np.abs(shapely.bounds(shapes))
-    _check_degrees(table, bounds[:, ::2].max(axis=1), bounds[:, 1::2].max(axis=1), source)
-    return shapes
+    west, south, east, north = np.abs(shapely.bounds(shapes)).T
+    _check_units(table, np.maximum(west, east), np.maximum(south, north), crs, source)
+    return to_degrees(shapes, crs, exact)
 
 
 def parse_crs(crs: Any, name: str) -> CRS:
@@ -76,35 +90,60 @@ def parse_crs(crs: Any, name: str) -> CRS:
 
 def _from_columns(table: Table, source: TableSource) -> tuple[np.ndarray, np.ndarray]:
     crs = parse_crs(source.crs or 4326, table.name)
-    columns = (
+    columns = [
         table.require("lon", LONGITUDE, source.lon),
         table.require("lat", LATITUDE, source.lat),
+    ]
+    x, y = (
+        table.numbers(column) if crs.is_projected else _degrees(table, column) for column in columns
     )
-    x, y = (table.numbers(column, thousands=crs.is_projected) for column in columns)
-    filled = np.isin(x, FILL_VALUES) | np.isin(y, FILL_VALUES) | ((x == 0) & (y == 0))
-    x[filled] = y[filled] = np.nan
-    if crs.is_projected and len(x) and not (np.abs([x, y]) > 360).any():
-        raise InputError(
-            f"{table.name}: the coordinates look like degrees, but `crs` is projected."
-        )
-    missing = np.isnan(x) | np.isnan(y)
-    if crs.is_geographic:
-        _check_degrees(table, x, y, source)
+    unknown = np.isnan(x + y) | np.isin(x, FILL_VALUES) | np.isin(y, FILL_VALUES)
+    unknown |= (x == 0) & (y == 0)
+    x[unknown] = y[unknown] = np.nan
+    _check_units(table, x, y, crs, source)
     lon, lat = Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
-    lon[missing] = lat[missing] = np.nan
+    lon[unknown] = lat[unknown] = np.nan
     _check_degrees(table, lon, lat, source)
     return wrap_degrees(lon), lat
 
 
+def _degrees(table: Table, column: str) -> np.ndarray:
+    """Decimal degrees, also from forms such as 12°30'15"S."""
+    cells = table.frame[column]
+    if cells.dtype != "str" or not (marked := cells.str.match(r".*\d\s*([°º]|[NSEWOL]\s*$)")).any():
+        return table.numbers(column, thousands=False)
+    parts = cells[marked].str.strip().str.replace(",", ".").str.extract(f"^{SEXAGESIMAL}$")
+    if (unreadable := parts["degrees"].isna()).any():
+        row = int(unreadable.idxmax())
+        raise table.error(row, f"in column {column!r}, {cells[row]!r} is not an angle")
+    angles = parts[["degrees", "minutes", "seconds"]].astype(float).fillna(0) @ [
+        1,
+        1 / 60,
+        1 / 3600,
+    ]
+    negative = parts["minus"].notna() | parts["side"].isin(["S", "W", "O"])
+    plain = replace(table, frame=cells.mask(marked, "").to_frame())
+    values = plain.numbers(column, thousands=False)
+    values[marked] = np.where(negative, -angles, angles)
+    return values
+
+
+def _check_units(table: Table, x: np.ndarray, y: np.ndarray, crs: CRS, source: TableSource) -> None:
+    if not crs.is_projected:
+        _check_degrees(table, x, y, source)
+    elif np.isfinite(x).any() and not (np.abs([x, y]) > 360).any():
+        raise InputError(f"{table.name}: the coordinates are in degrees, but the `crs` is not.")
+
+
 def _check_degrees(table: Table, lon: np.ndarray, lat: np.ndarray, source: TableSource) -> None:
-    impossible = (np.abs(lon) > 360) | (np.abs(lat) > 90.001)
+    impossible = (np.abs(lon) > 360.001) | (np.abs(lat) > 90.001)
     if not impossible.any():
         return
     first = impossible.argmax()
     if not (np.abs(lon) > 90).any() and not (np.abs(lat) > 360).any():
         cause = "longitude and latitude seem to be swapped"
     elif impossible.sum() * 2 <= np.isfinite(lon).sum():
-        cause = "is a decimal mark missing, or are they swapped"
+        cause = "a decimal mark may be missing"
     elif source.crs:
         cause = "`crs` does not fit these coordinates"
     else:

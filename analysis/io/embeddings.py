@@ -5,13 +5,32 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from analysis.io.source import Source
+from analysis.errors import InputError
+from analysis.io.feature_file import FeatureFile
+from analysis.io.raster_tiles import read_raster_tiles
+from analysis.io.rasters import RASTER_SUFFIXES, RasterSource
+from analysis.io.table_tiles import read_table_tiles
+from analysis.io.tables import TableSource
 from analysis.spatial.tiles import Tiles
 
 
-class EmbeddingsSource(Source):
-    """`[biomes] embeddings`."""
+class EmbeddingsSource(TableSource, RasterSource):
+    """`[biomes] embeddings`.
+
+    Attributes
+    ----------
+    features : a table's embedding columns, as names or patterns such as "A*_2018".
+    average_repeats : averages the rows of a table that have one place but different vectors.
+    stack : takes raster files as the bands of one image, not as the parts of a mosaic.
+    coarsen : makes one tile of each square of that many raster cells a side.
+    """
+
+    features: str | tuple[str, ...] | None = None
+    average_repeats: bool = False
+    stack: bool = False
+    coarsen: int = Field(1, ge=1, le=1024)
 
 
 @dataclass(frozen=True)
@@ -35,4 +54,17 @@ class Embeddings:
 
 def read_embeddings(source: EmbeddingsSource, folder: Path) -> Embeddings:
     """Read the tiles, streaming their vectors to a file in `folder`."""
-    raise NotImplementedError
+    are_rasters = {path.suffix.lower() in RASTER_SUFFIXES for path in source.files()}
+    if len(are_rasters) > 1:
+        raise InputError(f"{source.name}: it names both rasters and other files; keep one kind.")
+    if are_rasters == {True} and (source.features or source.where):
+        raise InputError(f"{source.name}: `features` and `where` are for tables, not rasters.")
+    store = FeatureFile(folder / "features.float32", source.name)
+    origin = None
+    if are_rasters == {True}:
+        tiles, dropped = read_raster_tiles(source, store, source.stack, source.coarsen)
+    else:
+        tiles, origin, dropped = read_table_tiles(
+            source, store, source.features, source.average_repeats
+        )
+    return Embeddings(source.name, tiles, store.mapped(), origin, dropped)

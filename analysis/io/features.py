@@ -26,7 +26,11 @@ def feature_columns(table: Table, chosen: str | Sequence[str] | None = None) -> 
     """
     if chosen:
         patterns = [chosen] if isinstance(chosen, str) else chosen
-        return list(dict.fromkeys(name for one in patterns for name in _matching(table, one)))
+        return list(
+            dict.fromkeys(
+                name for one in patterns for name in matching_columns(table, "features", one)
+            )
+        )
     vector = table.find("features", VECTOR)
     if vector and _holds_vectors(table.frame[vector]):
         return [vector]
@@ -69,11 +73,12 @@ def read_features(table: Table, columns: Sequence[str]) -> np.ndarray:
     return features
 
 
-def _matching(table: Table, pattern: str) -> list[str]:
+def matching_columns(table: Table, key: str, pattern: str) -> list[str]:
+    """The columns that a name or pattern in the setting `key` stands for."""
     if pattern in table.columns:
         return [pattern]
     names = [name for name in table.columns if fnmatchcase(name.casefold(), pattern.casefold())]
-    return sorted(names, key=natural_order) or [table.require("features", [pattern], pattern)]
+    return sorted(names, key=natural_order) or [table.require(key, [pattern], pattern)]
 
 
 def _is_list(dtype: object) -> bool:

@@ -5,11 +5,36 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.io.source import Source
+from analysis.errors import InputError
+from analysis.io.columns import listed
+from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
+from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.names import spelling_key, unify
+from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
+from analysis.io.tables import Table, TableSource, read_tables
+from analysis.spatial.sphere import distance_km
+
+PLOT = [
+    "plot id|plot|plot code|plot name|plot no|plot number|ua|parcela|id parcela|parcela id",
+    "site id|site|route|releve|location id|event id|sample id|unidade amostral",
+]
+PLOT_RADIUS_KM = 0.25
+MOST_MATRIX_CELLS = 2_000_000_000
 
 
-class PlotsSource(Source):
-    """`[biomes] plots`."""
+class PlotsSource(TableSource):
+    """`[biomes] plots`.
+
+    Attributes
+    ----------
+    plot : the column, or columns together, that name a plot; with none, each place is a plot.
+    species : the column of names or, for a matrix, a list of its columns or patterns.
+    leave_out : names, or columns of a matrix, that are no species.
+    """
+
+    plot: str | tuple[str, ...] | None = None
+    species: str | tuple[str, ...] | None = None
+    leave_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,4 +60,103 @@ class Plots:
 
 
 def read_plots(source: PlotsSource) -> Plots:
-    raise NotImplementedError
+    """Read the records, and gather them by plot."""
+    parts = [_read_part(table, source) for table in read_tables(source)]
+    rows = pd.concat([rows for rows, _, _ in parts], keys=range(len(parts)))
+    records = pd.concat([records for _, records, _ in parts], keys=range(len(parts)))
+
+    # A plot's place may be written on only one of its rows.
+    rows["plot_id"] = unify(rows["plot_id"], rows["plot_id"].str.casefold())
+    places = rows.groupby("plot_id")[["lon", "lat"]].transform("first")
+    _refuse_two_places(rows, places)
+    rows.loc[places["lon"].isna(), "reason"] = "no coordinates"
+    rows.loc[(rows["plot_id"] == "") & rows["lon"].notna(), "reason"] = "no plot id"
+    rows.loc[(rows["plot_id"] == "") & rows["lon"].isna(), "reason"] = "no coordinates"
+    surveyed = rows["surveyed"] & places["lon"].notna() & (rows["plot_id"] != "")
+    alone = ~rows["plot_id"].duplicated(keep=False)
+    rows.loc[surveyed & alone & (rows["reason"] == NO_NAME), "reason"] = ""  # an empty plot
+
+    table = places.assign(plot_id=rows["plot_id"])[surveyed].drop_duplicates("plot_id")
+    table = table[["plot_id", "lon", "lat"]].reset_index(drop=True)
+    rows["plot"] = pd.Index(table["plot_id"]).get_indexer(rows["plot_id"])
+    used, unused = rows[rows["reason"] == ""], rows[rows["reason"] != ""]
+    dropped = join_dropped(
+        [
+            *(ledger for _, _, ledger in parts),
+            dropped_rows(unused["source"].to_numpy(), unused["row"], unused["reason"].to_numpy()),
+        ]
+    )
+    records = records[records.index.isin(used.index)]
+    if records.empty:
+        causes = listed(dropped["reason"].value_counts().index, 3)
+        raise InputError(f"{source.name}: no species is recorded at any place ({causes}).")
+    columns, species = pd.factorize(unify(records, spelling_key(records)), sort=True)
+    if len(table) * len(species) > MOST_MATRIX_CELLS:
+        raise InputError(
+            f"{source.name}: {len(table):,} plots by {len(species):,} species is more than the "
+            f"limit of {MOST_MATRIX_CELLS:,}; keep a part with `where`."
+        )
+    presence = np.zeros((len(table), len(species)), dtype=bool)
+    presence[rows["plot"].reindex(records.index), columns] = True
+    origin = used[["source", "row", "plot"]].reset_index(drop=True)
+    return Plots(source.name, table, species.tolist(), presence, origin, dropped)
+
+
+def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
+    """The table's rows, the species that they record (by row number), and its ledger."""
+    lon, lat = read_coordinates(table, source)
+    rows = table.origin.assign(lon=lon, lat=lat).set_axis(table.frame.index)
+    is_list = isinstance(source.species, tuple)
+    species = None if is_list else table.find("species", SPECIES, source.species)
+    id_columns = _id_columns(table, source, is_matrix=species is None)
+    rows["plot_id"] = _plot_ids(table, id_columns, lon, lat)
+    if species:
+        records, rows["reason"] = read_records(table, species, list(source.leave_out))
+        # A stem without a name shows that its plot was surveyed; a stray record does not.
+        rows["surveyed"] = bool(id_columns) | rows["reason"].isin(["", ABSENT])
+        rows.loc[rows["reason"] == ABSENT, "reason"] = ""
+        return rows, records, table.dropped
+
+    placed = table.drop(np.isnan(lon), "no coordinates")
+    rows = rows.loc[placed.frame.index].assign(reason="", surveyed=True)
+    if not is_list and 2 * rows["plot_id"].nunique() < len(rows):  # records, not a matrix
+        table.require("species", SPECIES)
+    place_columns = [
+        table.find("lon", LONGITUDE, source.lon),
+        table.find("lat", LATITUDE, source.lat),
+    ]
+    others = [name for name in [*id_columns, *place_columns, table.geometry] if name]
+    records = read_matrix(placed, source.species or (), [*others, *source.leave_out])
+    return rows, records, placed.dropped
+
+
+def _id_columns(table: Table, source: PlotsSource, is_matrix: bool) -> list[str]:
+    if source.plot is not None:
+        chosen = [source.plot] if isinstance(source.plot, str) else source.plot
+        return [table.require("plot", PLOT, name) for name in chosen]
+    # In a list of records, a bare "id" numbers the records.
+    column = table.find("plot", [*PLOT, "id"] if is_matrix else PLOT)
+    return [column] if column and (table.text(column) != "").any() else []
+
+
+def _plot_ids(table: Table, columns: list[str], lon: np.ndarray, lat: np.ndarray) -> pd.Series:
+    if columns:
+        first, *others = (table.text(column) for column in columns)
+        return first.str.cat(others, sep=" / ").str.strip("/ ") if others else first
+    codes, places = pd.factorize(lon + 1j * lat)
+    names = [f"{place.real:.5f}, {place.imag:.5f}" for place in places]
+    return pd.Series([*names, ""], dtype="str").take(codes).set_axis(table.frame.index)
+
+
+def _refuse_two_places(rows: pd.DataFrame, places: pd.DataFrame) -> None:
+    moved = rows["lon"].notna() & (rows["plot_id"] != "")
+    moved &= (rows["lon"] != places["lon"]) | (rows["lat"] != places["lat"])
+    rows, places = rows[moved], places[moved]
+    apart_km = distance_km(rows["lon"], rows["lat"], places["lon"], places["lat"])
+    if (far := apart_km > PLOT_RADIUS_KM).any():
+        row = rows.iloc[far.argmax()]
+        raise InputError(
+            f"{row['source']}, row {row['row']}: the plot {row['plot_id']!r} is also at another "
+            f"place, {apart_km[far.argmax()]:,.1f} km away; mend it, or set `plot` to a list of "
+            "the columns that name a plot ([] makes each place one)."
+        )

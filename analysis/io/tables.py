@@ -20,7 +20,7 @@ from analysis import progress
 from analysis.errors import InputError
 from analysis.io.columns import UsualNames, find_column, listed, require_column
 from analysis.io.dropped import dropped_rows, join_dropped
-from analysis.io.layers import LAYERS, read_layer
+from analysis.io.layers import find_layers, read_layer
 from analysis.io.numbers import UnreadableNumber, decimal_marks, parse_numbers
 from analysis.io.sheets import WORKBOOKS, read_text_cells, read_workbook_cells
 from analysis.io.source import Source
@@ -161,8 +161,8 @@ def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Tab
         yield from _read_parquet(path, name)
     elif suffix in WORKBOOKS:
         yield _from_cells(name, read_workbook_cells(path, name, source.sheet)), 0
-    elif suffix in LAYERS:
-        layer = read_layer(path, name, source.sheet, source.encoding)
+    elif addresses := find_layers(path):
+        layer = read_layer(addresses, name, source.sheet, source.encoding)
         frame = layer.to_wkb().set_axis(layer.index + 1)
         yield Table(name, frame, geometry=layer.active_geometry_name, crs=layer.crs), 0
     else:

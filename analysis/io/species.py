@@ -1,0 +1,162 @@
+"""Which species each row of a table records."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.io.columns import fold, listed
+from analysis.io.features import matching_columns
+from analysis.io.names import is_among
+from analysis.io.numbers import MISSING
+from analysis.io.tables import Table
+
+SCIENTIFIC = "scientific name|nome cientifico|nombre cientifico|binomial"
+PLAIN = "species|species name|especie|taxon|taxon name"
+SPECIES = [PLAIN, SCIENTIFIC, "especie campo|common name|nome popular|species code|sp|spp"]
+AMOUNT = ["occurrence status|presence|present|presenca", "count|abundance|individual count"]
+SPECIES_RANKS = "|species|subspecies|variety|form|forma|especie|subespecie|variedade|variedad"
+ABSENT, NO_NAME = "absent", "no species name"
+
+# These match names in lower case without accents.
+DEAD = r"((arvore|arbol|palmeira|standing) )?(mort[oa]s?|muert[oa]s?|dead|snag)( .*)?"
+UNIDENTIFIED = (
+    r"(indet\w*|unident\w*|undet\w*|unknown|desconhecid[oa]|desconocid[oa]|morph?o ?(sp|esp)\w*"
+    r"|(nao|no|not|sem) identifi\w+|n\.? ?i|nid?)([ .\d].*)?|(.* )?spp?([ .]?\d+\w*|\..*)?"
+)
+UNCERTAIN = r"(.* )?(cf|aff)[. ].*|.*\?"
+HYBRID = r".* x .*|(.* )?×.*"
+
+MARKS = {"1": r"x|\+|p|present|yes|y|sim|s|true", "0": "absent|no|n|nao|não|false"}
+# Columns of a matrix that describe the plot.
+DESCRIPTIONS = re.compile(
+    r"id|fid|objectid|index|year|ano|month|mes|day|date|data|elev(ation)?|alt(itude)?|slope|aspect"
+    r"|area|total|sum|richness|riqueza|fold|visit|rep(licate)?|notes?|obs|comments?|remarks?"
+)
+
+
+def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Series, pd.Series]:
+    """The names in the rows that record a species, and every other row's reason."""
+    codes, spellings = pd.factorize(table.text(column))
+    names = pd.Series(spellings, dtype="str")
+    rank_column = table.find("species", ["taxon rank"])
+    reasons = _judge_names(names).mask(is_among(names, leave_out), "its species is left out")
+    scientific = f"{SCIENTIFIC}|{PLAIN}" if rank_column else SCIENTIFIC
+    if fold(column) in map(fold, scientific.split("|")):
+        # Authors and subspecies follow the binomial; a subgenus may stand inside it.
+        binomials = names.str.replace("_", " ").str.extract(r"^(\S+)(?: \(\w+\))?( [\w-]+)(?: |$)")
+        names = (binomials[0] + binomials[1]).astype("str")
+        reasons = reasons.mask(names.isna() & (reasons == ""), "not identified to species")
+    names, reasons = (part.take(codes).set_axis(table.frame.index) for part in (names, reasons))
+
+    if rank_column:
+        coarse = ~_folded(table, rank_column).isin(SPECIES_RANKS.split("|"))
+        reasons = reasons.mask(coarse & reasons.isin(["", NO_NAME]), "not identified to species")
+    if amount := table.find("species", AMOUNT):
+        reasons = reasons.mask(_amounts(table, amount) == 0, ABSENT)
+    reasons = reasons.mask(_is_dead(table), "dead stem")
+    return names[reasons == ""], reasons
+
+
+def read_matrix(table: Table, chosen: Sequence[str], others: list[str]) -> pd.Series:
+    """The name of each species present, indexed by row number. An empty cell is an absence."""
+    names = pd.Series(table.columns, dtype="str")
+    candidates = names[~is_among(names, others)].tolist()
+    if chosen:
+        wanted = {name for one in chosen for name in matching_columns(table, "species", one)}
+        amounts = {name: _amounts(table, name) for name in candidates if name in wanted}
+    else:
+        amounts = _species_amounts(table, candidates)
+    rows = [table.frame.index[values > 0].to_numpy() for values in amounts.values()]
+    # A column that the file has twice was given a number.
+    species = [re.sub(r" \(\d+\)$", "", name) for name in amounts]
+    recorded = pd.Series(species, dtype="str").repeat([len(part) for part in rows])
+    return recorded.set_axis(np.concatenate(rows) if rows else [])
+
+
+def _species_amounts(table: Table, candidates: list[str]) -> dict[str, np.ndarray]:
+    """Tell the columns of species from those that describe the plots."""
+    names = pd.Series(candidates, dtype="str")
+    named = names[_judge_names(names.str.replace(r"(?i)^spp?[ ._]?\d+$", "a", regex=True)) == ""]
+    amounts = {
+        name: _amounts(table, name)
+        for name in named
+        if not DESCRIPTIONS.fullmatch(fold(name.partition("(")[0])) and _holds_amounts(table, name)
+    }
+    binary = {
+        name
+        for name, values in amounts.items()
+        if not (values % 1 > 0).any() and not (values > 1).any()
+    }
+    # A measurement is rarely zero, whereas every species is missing somewhere.
+    amounts = {
+        name: values
+        for name, values in amounts.items()
+        if name in binary or (not (values > 0).all() and not (values < 0).any())
+    }
+    if len(amounts) < 2:
+        table.require("species", SPECIES)
+    counted = [name for name in amounts if name not in binary]
+    if counted and len(binary) > 2 * len(counted):
+        raise InputError(
+            f"{table.name}: most species columns hold 0 and 1, but {listed(counted)} hold more; "
+            'list them in `leave_out`, or set `species = ["*"]` if all are species.'
+        )
+    return amounts
+
+
+def _judge_names(names: pd.Series) -> pd.Series:
+    """Why each name is no species; "" if it is one."""
+    plain = names.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
+    plain = plain.str.lower().str.replace("_", " ")
+    rules = {
+        NO_NAME: MISSING,
+        "dead stem": DEAD,
+        "not identified to species": UNIDENTIFIED,
+        "uncertain identification": UNCERTAIN,
+        "hybrid": HYBRID,
+    }
+    matches = [plain.str.fullmatch(rule) for rule in rules.values()]
+    return pd.Series(np.select(matches, list(rules), ""), dtype="str")
+
+
+def _folded(table: Table, column: str) -> pd.Series:
+    cells = table.text(column)
+    return cells.map({cell: fold(cell) for cell in cells.unique()})
+
+
+def _is_dead(table: Table) -> np.ndarray:
+    # Brazil's national inventory gives standing dead trees the health class 4.
+    if {"ua", "nfuste", "sa"} <= set(map(fold, table.columns)):
+        return table.numbers(table.require("species", ["sa"])) == 4
+    status = table.find("species", ["status", "tree status", "condition"])
+    dead = status and _folded(table, status).astype("str").str.fullmatch(DEAD)
+    return np.asarray(dead) if status else np.zeros(len(table), dtype=bool)
+
+
+def _as_digits(cells: pd.Series) -> pd.Series:
+    for digit, words in MARKS.items():
+        cells = cells.mask(cells.str.fullmatch(rf"(?i)\s*({words})\s*"), digit)
+    return cells
+
+
+def _amounts(table: Table, column: str) -> np.ndarray:
+    """A column of counts, or of marks such as "x" and "yes"."""
+    try:
+        return table.numbers(column, thousands=False)
+    except InputError:
+        digits = _as_digits(table.text(column))
+        return replace(table, frame=digits.to_frame(column)).numbers(column, thousands=False)
+
+
+def _holds_amounts(table: Table, column: str) -> bool:
+    """Whether most cells are amounts, so that a slip in one is an error and not a lost species."""
+    try:
+        _amounts(table, column)
+    except InputError:
+        cells = _as_digits(table.text(column))
+        return bool(cells[cells != ""].str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5)
+    return True

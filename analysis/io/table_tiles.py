@@ -1,0 +1,102 @@
+"""Tiles and their embeddings from the rows of tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from analysis.errors import InputError
+from analysis.io.coordinates import read_coordinates, read_shapes
+from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
+from analysis.io.features import feature_columns, read_features
+from analysis.io.shapes import polygons_only, unwrap
+from analysis.io.tables import Table, TableSource, read_tables
+from analysis.spatial.tiles import Tiles
+
+
+def read_table_tiles(
+    source: TableSource, store: FeatureFile, chosen: str | Sequence[str] | None, average: bool
+) -> tuple[Tiles, pd.DataFrame, pd.DataFrame]:
+    """Fill `store`, and return the tiles, their `source` and `row`, and the ledger."""
+    places, origins, ledgers = [], [], []
+    for table in read_tables(source):
+        if len(table):
+            place, known = _read_places(table, source)
+            table = table.drop(~known, "no coordinates")
+            features = read_features(table, feature_columns(table, chosen))
+            complete = store.append(features, table.name)
+            table = table.drop(~complete, "the embedding is missing or incomplete")
+            places.append(place[known][complete])
+            origins.append(table.origin)
+        ledgers.append(table.dropped)
+    store.check()
+    tiles = _join_places([place for place in places if len(place)], source.name)
+    origin = pd.concat(origins, ignore_index=True)
+
+    # Centres that agree to a centimetre are one place.
+    groups, _ = pd.factorize(tiles.lon.round(7) + 1j * tiles.lat.round(7))
+    kept = ~pd.Index(groups).duplicated()
+    if not kept.all():
+        _merge_repeats(store, groups, kept, origin, average)
+        repeats = origin[~kept]
+        reason = "averaged into an earlier row" if average else "repeats an earlier row"
+        ledgers.append(dropped_rows(repeats["source"].to_numpy(), repeats["row"], reason))
+        tiles, origin = tiles.take(np.flatnonzero(kept)), origin[kept].reset_index(drop=True)
+        if tiles.are_points:  # repeats hide the spacing
+            tiles = Tiles.from_points(tiles.lon, tiles.lat)
+    return tiles, origin, join_dropped(ledgers)
+
+
+def _read_places(table: Table, source: TableSource) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) points, (n, 4, 2) corners or n polygons, and which of them are known."""
+    shapes = None if source.lon or source.lat else read_shapes(table, source)
+    if shapes is None or not (shapely.get_dimensions(shapes) == 2).any():
+        lon, lat = read_coordinates(table, source)
+        return np.column_stack([lon, lat]), ~np.isnan(lon)
+    if (shapely.get_num_coordinates(shapes) == 5).all() and (shapely.area(shapes) > 0).all():
+        corners = shapely.get_coordinates(shapes).reshape(-1, 5, 2)[:, :4]
+        return corners, np.ones(len(shapes), dtype=bool)
+    shapes = polygons_only(unwrap(shapes))
+    return shapes, ~shapely.is_missing(shapes)
+
+
+def _join_places(places: list[np.ndarray], name: str) -> Tiles:
+    kinds = {place.ndim for place in places}
+    if kinds == {2}:
+        lon, lat = np.concatenate(places).T.copy()
+        if np.ptp(lon) == np.ptp(lat) == 0:
+            raise InputError(f"{name}: every row has the same coordinates.")
+        return Tiles.from_points(lon, lat)
+    if kinds == {3}:
+        return Tiles.from_corners(np.concatenate(places))
+    if 2 in kinds:
+        raise InputError(f"{name}: some files hold points and others polygons; keep one kind.")
+    polygons = [unwrap(shapely.polygons(part)) if part.ndim == 3 else part for part in places]
+    return Tiles.from_polygons(np.concatenate(polygons))
+
+
+def _merge_repeats(
+    store: FeatureFile, groups: np.ndarray, kept: np.ndarray, origin: pd.DataFrame, average: bool
+) -> None:
+    """Leave one row for each place. Rows that differ are two dates, never mixed unasked."""
+    features, first_rows, sizes = store.mapped(), np.flatnonzero(kept), np.bincount(groups)
+    repeats = np.flatnonzero(~kept)
+    for rows in np.array_split(repeats, 1 + len(repeats) * store.width // CHUNK_VALUES):
+        firsts = first_rows[groups[rows]]
+        if average:
+            np.add.at(features, firsts, features[rows])
+        elif (differs := ~np.isclose(features[rows], features[firsts]).all(axis=1)).any():
+            one, other = (origin.iloc[part[differs.argmax()]] for part in (rows, firsts))
+            raise InputError(
+                f"{one['source']}, row {one['row']}: row {other['row']} of {other['source']} has "
+                "the same place but another embedding; choose one date with `path` or `where`, "
+                "or set `average_repeats = true`."
+            )
+    if average:
+        for group in np.array_split(np.flatnonzero(sizes > 1), 1 + features.size // CHUNK_VALUES):
+            features[first_rows[group]] /= sizes[group, None]
+    features.flush()
+    del features  # Windows cannot shorten a file that is mapped
+    store.keep(kept)
