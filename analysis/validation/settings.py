@@ -4,24 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, PositiveFloat, PositiveInt, Tag, model_validator
 
+from analysis.io.agb_maps import AgbMapSource
 from analysis.io.reference import ReferenceSource
 from analysis.io.source import Settings, Source
+from analysis.io.tables import TableSource
 
 
-class RasterMap(Source):
-    """A map in Mg/ha: one raster, a mosaic, or either for several years.
-
-    Attributes
-    ----------
-    band : the band's number or name, or a NetCDF variable, where the file holds several things.
-    year : the one year to use; by default each cell takes the year nearest to its own.
-    nodata : a fill value that the files do not declare.
-    """
+class RasterMap(AgbMapSource):
+    """A map in Mg/ha: one raster, a mosaic, or either for several years."""
 
     label: str | None = None
-    band: PositiveInt | str | None = None
-    year: int | None = None
-    nodata: float | None = None
 
 
 class ColumnMap(Settings):
@@ -63,7 +55,7 @@ class FilterSettings(Settings):
     min_year: int | None = None
     max_year: int | None = None
     min_plots: PositiveInt | None = None
-    exclude: dict[str, str] = {}
+    exclude: dict[str, str] = Field(default_factory=dict)
     max_agb: PositiveFloat | None = None
     min_coverage: float = Field(0.9, gt=0, le=1)
 
@@ -93,9 +85,9 @@ class ValidationSettings(Settings):
     reference: ReferenceSource
     maps: dict[str, MapSettings] = Field(min_length=1)
     imagery: Source | None = None
-    training_regions: Source | None = None
+    training_regions: TableSource | None = None
     filters: FilterSettings = FilterSettings()
-    subsets: dict[str, SubsetSettings] = {}
+    subsets: dict[str, SubsetSettings] = Field(default_factory=dict)
     seed: int = Field(0, ge=0, lt=2**32)
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-"""The inputs of `[biomass]` and `[validation]`: scenes, footprints, reference cells, a rival map."""
+"""Scenes and footprints for `[biomass]`; reference cells and a coarse map for `[validation]`."""
 
 from pathlib import Path
 
@@ -112,7 +112,7 @@ def _footprints(
 
 
 def _coarse_truth(pixels: pd.DataFrame, land: Land, rng: Generator) -> pd.DataFrame:
-    """True `agb` by coarse `row, column`: in the scenes, and in single cells all over the island."""
+    """True `agb` by coarse `row, column`: in the scenes, and in lone cells across the island."""
     columns, rows = np.floor(~COARSE @ (pixels.lon.to_numpy(), pixels.lat.to_numpy())).astype(int)
     in_scenes = pixels.agb.groupby([rows, columns]).agg(["mean", "size"]).query("size > 95")["mean"]
 

@@ -16,13 +16,13 @@ from analysis.examples.simulated.land import LAND_SHARE, SHAPE, TRANSFORM, Land,
 from analysis.examples.simulated.noise import Encoder, fractal
 
 VALUES_PER_FILE = 2**25  # 128 MB of float32, which bounds the memory needed
-CLASS_NAMES = (  # from dry to wet
+NAMES_DRY_TO_WET = (
     "Ember Waste, Glass Dunes, Saltwhisper, Cinder Scrub, Thornveil, Ochre Barrens, Amber Steppe, "
     "Windcomb, Lark Downs, Copper Veld, Bramblemark, Honey Savanna, Silver Heath, Owl Parkland, "
     "Slate Moor, Frost Garden, Harp Woods, Lantern Grove, Velvet Weald, Moth Thicket, Echo Pines, "
     "Fernhollow, Cloud Stair, Mirror Fen, Mistwood, Reed Maze, Jade Canopy, Moss Vault, "
     "Thunder Glade, Everrain"
-).split(", ")
+)
 GENERA = ("Ficta", "Simulia", "Imaginaria", "Nusquamia", "Fabulosa", "Somnia", "Inventa", "Nugaria")
 SYLLABLES = ("bel", "cor", "dun", "fal", "gil", "lum", "mir", "nov", "pel", "tor", "vel")
 
@@ -35,7 +35,8 @@ def write_class_map(land: Land, path: Path) -> None:
         [shapely.geometry.shape(p) for p, _ in pieces], TRANSFORM.a * 1.001
     )
     polygons = shapely.coverage_simplify(shapely.set_precision(polygons, 1e-3), 1.2 * TRANSFORM.a)
-    names = np.take(CLASS_NAMES, np.linspace(0, len(CLASS_NAMES) - 1, len(land.centres), dtype=int))
+    names = np.array(NAMES_DRY_TO_WET.split(", "))
+    names = names[np.linspace(0, len(names) - 1, len(land.centres), dtype=int)]
     labels = names[[int(index) for _, index in pieces]]
     gpd.GeoDataFrame({"biome": labels}, geometry=polygons, crs=4326).dissolve("biome").to_file(path)
 

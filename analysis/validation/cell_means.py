@@ -1,0 +1,67 @@
+"""A raster map's mean over each reference cell."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
+from analysis.io.rasters import Block, open_mosaics, window_grid
+from analysis.io.reference import Reference
+from analysis.spatial.zonal import cell_squares, zonal_means
+
+MapFiles = AgbMapSource | list[Path]
+"""A study's input, or the rasters that its own model predicted."""
+
+
+def open_years(files: MapFiles) -> dict[int | None, AgbMap]:
+    """See `analysis.io.agb_maps.open_agb_map`."""
+    return {None: AgbMap(open_mosaics(files))} if isinstance(files, list) else open_agb_map(files)
+
+
+def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
+    """Per cell, the map's `agb`, its `coverage` from 0 to 1 and the `year` that was used.
+
+    Of several years, a cell takes the one nearest to its own, and the earlier of two as near.
+    """
+    maps, cells = open_years(files), reference.cells
+    means = pd.DataFrame({"agb": np.nan, "coverage": 0.0, "year": np.nan}, cells.index)
+    years = np.sort(np.array(list(maps), dtype=float))
+    if len(years) == 1:
+        means["year"] = years[0]
+    elif cells["year"].isna().all():
+        name = next(iter(maps.values())).mosaics[0].name
+        raise InputError(
+            f"{name}: the map has several years ({years[0]:.0f} to {years[-1]:.0f}) and "
+            f"{reference.name} has none; set the map's `year`."
+        )
+    else:
+        gaps = np.abs(cells[["year"]].to_numpy() - years)
+        means["year"] = np.where(cells["year"].notna(), years[gaps.argmin(axis=1)], np.nan)
+
+    squares = cell_squares(*cells[["lon", "lat"]].to_numpy().T, reference.cell_degrees)
+    for year, agb_map in maps.items():
+        chosen = np.ones(len(cells), bool) if year is None else means["year"].to_numpy() == year
+        if chosen.any():
+            means.loc[chosen, ["agb", "coverage"]] = _average_mosaics(agb_map, squares[chosen])
+    return means
+
+
+def _average_mosaics(agb_map: AgbMap, squares: np.ndarray) -> np.ndarray:
+    """Each mosaic is averaged on its own pixels, so that nothing is resampled."""
+
+    def read(number: int, block: Block) -> np.ndarray:
+        grid = window_grid(agb_map.mosaics[number].grid, block)
+        values = replace(agb_map, mosaics=agb_map.mosaics[number : number + 1]).read_onto(grid)
+        earlier = replace(agb_map, mosaics=agb_map.mosaics[:number]).read_onto(grid)
+        return np.where(np.isnan(earlier), values, np.nan)  # overlaps count once
+
+    total, coverage = np.zeros((2, len(squares)))
+    for number, mosaic in enumerate(agb_map.mosaics):
+        mean, share = zonal_means(mosaic.grid, partial(read, number), squares)
+        total += np.nan_to_num(mean) * share
+        coverage += share
+    return np.column_stack([total / np.where(coverage > 0, coverage, np.nan), coverage.clip(max=1)])

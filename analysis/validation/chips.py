@@ -1,0 +1,65 @@
+"""One reference cell up close: imagery, each raster map and its pixels' distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pyproj import CRS
+
+from analysis.io.agb_maps import AgbMap
+from analysis.io.rasters import Raster
+from analysis.spatial.tiles import Grid
+
+CHIP_PIXELS = 240
+AROUND_POINT_DEGREES = 0.005
+HISTOGRAM_BINS = 30
+
+
+@dataclass(frozen=True)
+class Chips:
+    """North-up pictures of one cell, or of the ground around a plot, `CHIP_PIXELS` square.
+
+    Attributes
+    ----------
+    side_degrees : their extent.
+    imagery : (rows, columns, 3) as stored, NaN for nodata; None if there is none here.
+    maps : by name, (rows, columns) in Mg/ha, NaN for nodata.
+    edges, shares : the histograms' common bin edges, and by name the share of the area in each bin.
+    """
+
+    side_degrees: float
+    imagery: np.ndarray | None
+    maps: dict[str, np.ndarray]
+    edges: np.ndarray
+    shares: dict[str, np.ndarray]
+
+
+def cut_chips(
+    lon: float,
+    lat: float,
+    cell_degrees: float,
+    reference_agb: float,
+    maps: dict[str, AgbMap],
+    imagery: Raster | None,
+) -> Chips:
+    """Sample every raster on one even lattice, so that the chips line up. Nothing is smoothed."""
+    side = cell_degrees or AROUND_POINT_DEGREES
+    step = side / CHIP_PIXELS
+    transform = (step, 0, lon - side / 2, 0, -step, lat + side / 2)
+    grid = Grid(CRS(4326).to_wkt(), transform, CHIP_PIXELS, CHIP_PIXELS)
+    chips = {name: agb_map.read_onto(grid) for name, agb_map in maps.items()}
+    values = {
+        name: chip[~np.isnan(chip)] for name, chip in chips.items() if not np.isnan(chip).all()
+    }
+    top = max([1.0, 1.1 * reference_agb, *(np.quantile(one, 0.995) for one in values.values())])
+    edges = np.linspace(0, top, HISTOGRAM_BINS + 1)
+    shares = {
+        name: np.histogram(one.clip(0, top), edges)[0] / len(one) for name, one in values.items()
+    }
+    colours = (
+        imagery.read_onto(grid, range(3) if len(imagery.bands) >= 3 else [0] * 3)
+        if imagery
+        else None
+    )
+    if colours is not None and np.isnan(colours).all():
+        colours = None
+    return Chips(side, colours, {name: chips[name] for name in values}, edges, shares)
