@@ -1,4 +1,4 @@
-"""The one reader of tables: delimited text, workbooks, Parquet and GIS layers."""
+"""The one reader of tables: delimited text, workbooks, Parquet, R data and GIS layers."""
 
 import gzip
 import json
@@ -22,6 +22,7 @@ from analysis.io.columns import UsualNames, find_column, listed, require_column
 from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.layers import find_layers, read_layer
 from analysis.io.numbers import UnreadableNumber, decimal_marks, parse_numbers
+from analysis.io.r_data import R_DATA, read_r_frame
 from analysis.io.sheets import WORKBOOKS, read_text_cells, read_workbook_cells
 from analysis.io.source import Source
 
@@ -39,7 +40,7 @@ class TableSource(Source):
     lon, lat : the coordinate columns, if their names are unusual.
     crs : their reference system, if they are not WGS 84 degrees or the file names none.
     where : keeps only the rows that hold the given value, or one of a list, in each column.
-    sheet : the sheet of a workbook, or the layer of a GeoPackage, if it has several.
+    sheet : the workbook's sheet, the GIS file's layer or the R file's frame, if it has several.
     """
 
     lon: str | None = None
@@ -161,6 +162,9 @@ def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Tab
         yield from _read_parquet(path, name)
     elif suffix in WORKBOOKS:
         yield _from_cells(name, read_workbook_cells(path, name, source.sheet)), 0
+    elif suffix in R_DATA:
+        frame = read_r_frame(path, name, source.sheet, source.encoding)
+        yield Table(name, frame.set_axis(frame.index + 1)), 0
     elif addresses := find_layers(path):
         layer = read_layer(addresses, name, source.sheet, source.encoding)
         frame = layer.to_wkb().set_axis(layer.index + 1)
