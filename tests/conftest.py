@@ -1,8 +1,13 @@
 import os
 from pathlib import Path
 
+import geopandas as gpd
+import numpy as np
+import pandas as pd
 import pytest
+import shapely
 from hypothesis import settings
+from scipy.special import expit
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -33,3 +38,47 @@ def samples(mirror):
     if not folder.is_dir():
         pytest.skip("needs the format samples in a folder `samples` beside ECOTONE_MIRROR")
     return folder
+
+
+GRADIENT_STUDY = """
+[biomes]
+embeddings = "tiles.csv"
+map = "map.geojson"
+plots = "plots.csv"
+
+[biomes.scoring]
+folds = 3
+c_grid = [0.01, 1]
+blur_km = [20, 200]
+blend_weights = [0.5]
+"""
+
+
+@pytest.fixture(scope="session")
+def write_gradient():
+    """Writes a study in which species follow a wavy gradient that the map cuts into three bands."""
+
+    def write(folder):
+        generator = np.random.default_rng(0)
+        bands = shapely.box([0, 2, 4], 0, [2, 4, 6], 6)
+        gpd.GeoDataFrame({"biome": ["Dry", "Mid", "=Wet"]}, geometry=bands, crs=4326).to_file(
+            folder / "map.geojson"
+        )
+        lon, lat = (axis.ravel() for axis in np.mgrid[0.05:6.2:0.1, 0.05:5:0.1])
+        moisture = lon + 0.8 * np.sin(4 * lat)
+        features = np.outer(moisture, [1, -1, 0.5, 0]) + 0.1 * generator.normal(size=(len(lon), 4))
+        tiles = pd.DataFrame(features).add_prefix("emb_").assign(lon=lon, lat=lat)
+        tiles.to_csv(folder / "tiles.csv", index=False)
+
+        chosen = generator.choice(np.flatnonzero(lon < 6), 300, replace=False)
+        chances = expit(np.subtract.outer(moisture[chosen], np.linspace(1, 5, 8)) * 2)
+        plots = pd.DataFrame(generator.random(chances.shape) < chances).astype(int)
+        plots = plots.add_prefix("Species ").assign(lon=lon[chosen], lat=lat[chosen])
+        plots.loc[300], plots.loc[301] = [1] * 8 + [-1, 1], [1] * 8 + [1, 5.9]
+        plots.astype(dict.fromkeys(plots.columns[:8], int)).to_csv(
+            folder / "plots.csv", index_label="plot_id"
+        )
+        (folder / "study.toml").write_text(GRADIENT_STUDY)
+        return folder / "study.toml"
+
+    return write
