@@ -108,9 +108,9 @@ def predict_map(
 
     Finished blocks wait in `folder` until the COG is whole, so a second call resumes the first.
     """
-    maps = open_inputs(model.description, layers)
-    paths = [folder / f"agb-{number + 1}.tif" for number in range(len(maps))]
-    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
+    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES, GDAL_NUM_THREADS="ALL_CPUS"):
+        maps = open_inputs(model.description, layers)
+        paths = [folder / f"agb-{number + 1}.tif" for number in range(len(maps))]
         for index, (inputs, path) in enumerate(zip(maps, paths, strict=True)):
 
             def report(fraction: float, index: int = index) -> None:

@@ -85,7 +85,7 @@ class MapInputs:
         for block in sorted(self.main.blocks(SAMPLE_PIXELS), key=off_centre):
             if self.read(block)[1].any():
                 return block
-            progress.report(None)
+            progress.check()
         return None
 
 

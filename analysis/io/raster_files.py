@@ -140,7 +140,10 @@ class GdalFile(RasterFile):
             self.nodata = dataset.nodata
             self.scales, self.offsets = np.array(dataset.scales), np.array(dataset.offsets)
             self.masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-            names = [name or "" for name in dataset.descriptions]
+            names = [
+                name or _netcdf_year(dataset, band)
+                for band, name in enumerate(dataset.descriptions, 1)
+            ]
             self._describe(crs, dataset.transform, dataset.shape, names, dataset.dtypes[0])
         self.scaled = self.product != AEF and ((self.scales != 1).any() or self.offsets.any())
         self.fill = self.nodata
@@ -157,6 +160,18 @@ class GdalFile(RasterFile):
             scaled = stored * self.scales[bands] + self.offsets[bands]
             stored = np.where(stored == self.fill, np.nan, scaled)
         return stored if mask is None else np.where(mask[..., None], stored, np.nan)
+
+
+def _netcdf_year(dataset: rasterio.DatasetReader, band: int) -> str:
+    """The year of a band along a NetCDF time axis, or nothing."""
+    if (time := dataset.tags(band).get("NETCDF_DIM_time")) is None:
+        return ""
+    from xarray.coding.times import decode_cf_datetime
+
+    units = dataset.tags().get("time#units", "")
+    if not re.match(r"(days|hours|minutes|seconds) since", units):
+        return time
+    return str(decode_cf_datetime(np.array([float(time)]), units)[0])[:4]
 
 
 def _open_quietly(address: str) -> rasterio.DatasetReader:

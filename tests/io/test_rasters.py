@@ -160,6 +160,19 @@ def test_netcdf(tmp_path):
     assert_array_equal(raster.read()[..., 0], [[1, 2, 3], [np.nan, 5, 6]])
 
 
+def test_the_bands_of_a_netcdf_time_axis_are_named_by_year(tmp_path):
+    coordinates = {
+        "time": ("time", [7305.0, 10957.0], {"units": "days since 1990-01-01"}),
+        "lat": ("lat", [0.5, 1.5], {"units": "degrees_north"}),
+        "lon": ("lon", [10.5, 11.5], {"units": "degrees_east"}),
+    }
+    cube = xr.Dataset({"agb": (list(coordinates), np.arange(8.0).reshape(2, 2, 2))}, coordinates)
+    cube.to_netcdf(tmp_path / "cci.nc", engine="scipy")
+    raster = open_raster(tmp_path / "cci.nc")
+    assert raster.bands == ("2010", "2020")
+    assert_array_equal(raster.read()[..., 1], [[6, 7], [4, 5]])
+
+
 def test_a_zarr_of_several_years_needs_one_chosen(tmp_path):
     path = zarr_mosaic(tmp_path / "aef", years=(2019, 2020))
     with pytest.raises(InputError, match="2019, 2020: set `year`"):
