@@ -9,13 +9,14 @@ import pandas as pd
 import shapely
 from numpy.random import Generator
 from rasterio.features import shapes
-from scipy.special import expit
+from scipy.special import ndtri
 
 from analysis import progress
 from analysis.examples.simulated.land import LAND_SHARE, SHAPE, TRANSFORM, Land, sample
 from analysis.examples.simulated.noise import Encoder, fractal
 
 VALUES_PER_FILE = 2**25  # 128 MB of float32, which bounds the memory needed
+SPECIES_PER_PLOT = 36
 NAMES_DRY_TO_WET = (
     "Ember Waste, Glass Dunes, Saltwhisper, Cinder Scrub, Thornveil, Ochre Barrens, Amber Steppe, "
     "Windcomb, Lark Downs, Copper Veld, Bramblemark, Honey Savanna, Silver Heath, Owl Parkland, "
@@ -86,14 +87,16 @@ def write_plots(land: Land, plots: int, species: int, rng: Generator, path: Path
     epithets = ["".join(parts) + "a" for parts in product(SYLLABLES, repeat=3)]
     names = [f"{genus} {epithet}" for genus, epithet in product(GENERA, epithets)]
     names = rng.choice(names, species, replace=False)
+    # As in inventories, a plot holds a few dozen species however many there are in all.
+    commonness = np.exp(2.1 * ndtri((np.arange(species) + 0.5) / species))
+    counts = min(SPECIES_PER_PLOT, species / 12) * plots * commonness / commonness.sum()
     found = []
-    for home in rng.integers(plots, size=species):
-        niche = (((habitat - habitat[home]) / rng.lognormal(0.2, 0.5, 4)) ** 2).sum(axis=1)
-        travel = np.hypot(lon - lon[home], lat - lat[home]) / rng.lognormal(1.3, 0.6)
-        kinship = membership @ membership[home]
-        chance = expit(rng.normal(-2, 1.5) + rng.uniform(0, 2.5) * kinship - niche / 2 - travel)
-        chance[home] = 1
-        found.append(np.flatnonzero(rng.random(plots) < chance))
+    for count in np.ceil(0.4 * plots * np.tanh(counts / (0.4 * plots))).astype(int):
+        home = rng.integers(plots)
+        niche = (((habitat - habitat[home]) / rng.lognormal(0.4, 0.5, 4)) ** 2).sum(axis=1)
+        travel = np.hypot(lon - lon[home], lat - lat[home]) / rng.lognormal(1.5, 0.6)
+        kinship = rng.uniform(0, 2.5) * membership @ membership[home]
+        found.append(np.argsort(niche / 2 + travel - kinship - rng.gumbel(size=plots))[:count])
     records = pd.Series(np.repeat(names, [len(one) for one in found]), np.concatenate(found))
     table = pd.DataFrame(
         {"plot_id": [f"SIM-{n + 1:04}" for n in range(plots)], "lon": lon, "lat": lat}
