@@ -1,0 +1,45 @@
+"""The look of every figure, whether made with Bokeh or with HoloViews."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bokeh.models import ColorBar, Legend, Plot
+from bokeh.plotting import figure
+
+from app.plots.theme import GREY, INK, LINE, MUTED, SANS
+
+
+def new_figure(name: str, **options: Any) -> figure:
+    """A styled figure as wide as its pane, with no tools unless `tools` names some."""
+    defaults = {"height": 320, "sizing_mode": "stretch_width", "tools": ""}
+    plot = figure(**(defaults | options))
+    style_figure(plot, name)
+    return plot
+
+
+def styled(name: str) -> Callable[[Any, Any], None]:
+    """A HoloViews hook that applies `style_figure`: `.opts(hooks=[styled("scatter")])`."""
+    return lambda plot, element: style_figure(plot.state, name)
+
+
+def style_figure(plot: Plot, name: str) -> None:
+    """Style a figure, and name it for browser tests. Call it again after adding a legend."""
+    plot.update(name=name, outline_line_color=None, border_fill_color=None)
+    plot.toolbar.update(logo=None)
+    if plot.title:
+        plot.title.update(**_text("text", INK, 14))
+    for axis in plot.axis:
+        axis.update(axis_line_color=GREY, major_tick_line_color=GREY, minor_tick_line_color=None)
+        axis.update(major_tick_in=0, major_tick_out=4)
+        axis.update(**_text("axis_label_text", INK, 13), **_text("major_label_text", MUTED, 12))
+    for grid in plot.grid:
+        grid.update(grid_line_color=LINE, grid_line_alpha=0.6)
+    for legend in plot.select(Legend):
+        legend.update(border_line_color=None, **_text("label_text", INK, 12))
+    for bar in plot.select(ColorBar):
+        bar.update(**_text("title_text", INK, 12), **_text("major_label_text", MUTED, 12))
+
+
+def _text(prefix: str, colour: str, size_px: int) -> dict[str, Any]:
+    style = {"font": SANS, "color": colour, "font_size": f"{size_px}px", "font_style": "normal"}
+    return {f"{prefix}_{key}": value for key, value in style.items()}

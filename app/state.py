@@ -1,0 +1,144 @@
+"""What all visitors share (studies and running work), and what each has alone."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import param
+
+from analysis.cache import Cache
+from analysis.errors import InputError
+from analysis.examples.catalogue import (
+    EXAMPLE_NAMES,
+    describe_example,
+    fetch_example,
+    missing_bytes,
+)
+from analysis.pipeline import Pipeline, open_study
+from analysis.progress import Cancelled, listening
+from analysis.study import Study, read_study
+
+
+class Job:
+    """One call on a thread of its own, with its latest progress report."""
+
+    _running: dict[Callable[[], Any], "Job"] = {}  # noqa: RUF012 (one for the whole process)
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        self.outcome: Future[Any] = Future()
+        self.title = "Loading"
+        self.fraction: float | None = None
+        self._cancelled = False
+
+    @classmethod
+    def start(cls, work: Callable[[], Any]) -> "Job":
+        """Run `work`, or join the job that is running it: a reloaded page loses no progress."""
+        with cls._lock:
+            if work not in cls._running:
+                cls._running[work] = job = cls()
+                threading.Thread(target=job._run, args=[work], daemon=True).start()
+            return cls._running[work]
+
+    @property
+    def failed(self) -> bool:
+        """Whether the work ended in an error, or was cancelled."""
+        return self.outcome.done() and self.outcome.exception() is not None
+
+    def cancel(self) -> None:
+        """Stop at the next progress report, for everyone who waits."""
+        self._cancelled = True
+
+    def _run(self, work: Callable[[], Any]) -> None:
+        try:
+            try:
+                with listening(self._note):
+                    value = work()
+            finally:
+                with self._lock:
+                    del self._running[work]
+        except Exception as error:
+            self.outcome.set_exception(error)
+        else:
+            self.outcome.set_result(value)
+
+    def _note(self, title: str, fraction: float | None) -> None:
+        if self._cancelled:
+            raise Cancelled
+        self.title, self.fraction = title, fraction
+
+
+class Entry:
+    """A study on offer: an example's name or a study file, and its one shared pipeline."""
+
+    def __init__(self, source: str | Path, cache: Cache) -> None:
+        self.source, self.cache = source, cache
+        self.study = self._describe()
+        self._pipeline: Pipeline | None = None
+
+    def missing_bytes(self) -> int:
+        """How much must be downloaded before the study can be opened."""
+        return missing_bytes(self.source, self.cache) if isinstance(self.source, str) else 0
+
+    def download(self) -> None:
+        """Fetch an example's files."""
+        fetch_example(str(self.source), self.cache)
+
+    def pipeline(self) -> Pipeline:
+        """The study's stages, planned anew if it or its files changed. Call it through a `Job`."""
+        study = self._describe()
+        with suppress(InputError):  # a file has gone: the page that needs it will say so
+            if self._pipeline and study == self.study and not self._pipeline.is_stale():
+                return self._pipeline
+        self.study, self._pipeline = study, open_study(self.source, cache=self.cache)
+        return self._pipeline
+
+    def _describe(self) -> Study:
+        source = self.source
+        return describe_example(source) if isinstance(source, str) else read_study(source)
+
+
+class Library:
+    """The studies on offer, by the key that addresses hold. An address never names a file."""
+
+    def __init__(self, cache: Cache | None = None) -> None:
+        self.cache = cache or Cache()
+        self.entries = {name: Entry(name, self.cache) for name in EXAMPLE_NAMES}
+
+    def add(self, study: str) -> str:
+        """Offer an example, a study file or its folder, and return its key."""
+        if study in EXAMPLE_NAMES:
+            return study
+        path = Path(study).expanduser().absolute()
+        path = path / "study.toml" if path.is_dir() else path
+        stem = key = path.parent.name if path.stem == "study" else path.stem
+        copies = 1
+        while key in self.entries and self.entries[key].source != path:
+            copies += 1
+            key = f"{stem}-{copies}"
+        if key not in self.entries:
+            self.entries[key] = Entry(path, self.cache)
+        return key
+
+
+class Visitor(param.Parameterized):
+    """Where one browser tab is. A page keeps its own controls."""
+
+    study = param.String("", doc="A key of the library; empty on Home.")
+    page = param.String("", doc="A key of `app.views.pages.PAGES`; empty for the study's first.")
+    drawer = param.Tuple(None, length=2, doc="The drawer's title and content; None if it is shut.")
+
+    def __init__(self, library: Library, **params: Any) -> None:
+        super().__init__(**params)
+        self.library = library
+
+    def go(self, study: str = "", page: str = "") -> None:
+        """Show a study's page, or Home."""
+        self.param.update(study=study, page=page, drawer=None)
+
+    def open_drawer(self, title: str, content: Any) -> None:
+        """Show any Panel object beside the page, under a plain-text title."""
+        self.drawer = (title, content)

@@ -1,0 +1,187 @@
+"""The Biomes page: a large map of any layer, with a slider and a small map for each class."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import panel as pn
+import panel_material_ui as pmui
+import param
+from bokeh.models import ColumnDataSource
+
+from analysis.biomes.findings import biome_finding
+from analysis.biomes.results import MatchedPlots
+from analysis.biomes.selection import select_tiles
+from analysis.cache import Stage
+from analysis.pipeline import Pipeline
+from analysis.spatial.mercator import project
+from app.plots.biome_layers import LAYERS, add_boundaries, biome_layer, describe_tile, fade
+from app.plots.images import TileLayer
+from app.plots.maps import map_figure, show_web_basemap
+from app.plots.pointer import HoverLine, on_hover, on_pick
+from app.plots.theme import INK, class_colours
+from app.state import Visitor
+from app.views.class_panel import ClassPanel
+from app.views.pages import Page
+from app.views.parts import card, html, page, ramp_html, row, switch, toggles
+from app.views.pending import Pending
+
+SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
+HEIGHT = {"height": "max(560px, 100vh - 180px)"}
+
+
+class BiomesPage(Page):
+    """It needs only the probe; plots join the map later, and species are scored meanwhile."""
+
+    layer = param.Selector(objects={title: key for key, title in LAYERS.items()})
+    boundaries = param.Boolean(True)
+    plots = param.Boolean(True)
+    web_basemap = param.Boolean(False)
+
+    @staticmethod
+    def needs(pipeline: Pipeline) -> list[Stage]:
+        assert pipeline.biomes
+        return [pipeline.biomes.biome_map, pipeline.biomes.drawing]
+
+    def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
+        super().__init__(visitor, pipeline)
+        assert pipeline.biomes
+        self._stages = pipeline.biomes
+        self._map, self._drawing = self._stages.biome_map.result(), self._stages.drawing.result()
+        self._figure = map_figure(
+            "biome-map",
+            self._drawing.surface.bounds,
+            sizing_mode="stretch_both",
+            height=None,
+        )
+        self._layer = biome_layer(self._map, self.layer)
+        self._tiles = TileLayer(
+            self._figure, self._map.tiles, self._drawing.surface, self._layer.colours
+        )
+        self._outlines = add_boundaries(self._figure, self._drawing)
+        self._plot_marks = self._add_plot_marks()
+        self._classes = ClassPanel(
+            colours=[list(entry) for entry in class_colours(self._map.classes).items()],
+            ranges=[[0, 100] for _ in self._map.classes],
+            image=self._tiles.source,
+            in_view=ColumnDataSource(name="biome-map-in-view"),
+            margin=0,
+            styles={"flex": "none", "width": "clamp(340px, 29vw, 520px)", "height": "100%"},
+        )
+        self._legend = html(align="center")
+        self._select()
+        self._show_legend()
+        on_hover(self._figure, self._describe)
+        self._tiles.source.on_change("tags", lambda attr, old, new: self._await_rest())
+        self._classes.param.watch(lambda event: self._select(), "ranges")
+        self._classes.param.watch(self._choose_class, "shown_class")
+
+    def __panel__(self) -> pn.Column:
+        stages, biome_map = self._stages, self._map
+        switches = ["boundaries", *["plots"] * bool(stages.matched_plots), "web_basemap"]
+        top = [toggles(self.param.layer)]
+        if stages.matched_plots:
+            top.append(Pending([stages.matched_plots], self._show_plots, compact=True))
+        large_map = card(
+            "",
+            row(*top, height=36),
+            pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0),
+            row(self._legend, *(switch(self.param[name]) for name in switches), gap="6px"),
+            sizing_mode="stretch_both",
+        )
+        figures = {
+            "tiles": f"{len(biome_map.tiles):,}",
+            "match the map": f"{biome_map.accuracy:.1%}",
+            "mean entropy": f"{biome_map.mean_entropy:.2f}",
+        }
+        body = row(large_map, self._classes, styles=HEIGHT | {"flex": "none"})
+        return page(biome_finding(biome_map), body, figures=figures)
+
+    @param.depends("layer", watch=True)
+    def _choose_layer(self) -> None:
+        before = self._classes.shown_class
+        self._classes.shown_class = max(before, 0) if self.layer == "class" else -1
+        self._paint()
+
+    def _choose_class(self, event: Any) -> None:
+        if (event.new >= 0) != (self.layer == "class"):
+            self.layer = "class" if event.new >= 0 else "blend"
+        elif min(event.old, event.new) >= 0:
+            self._paint()
+
+    def _paint(self) -> None:
+        self._layer = biome_layer(self._map, self.layer, self._classes.shown_class)
+        self._tiles.recolour(fade(self._layer.colours, self._chosen))
+        self._show_legend()
+
+    def _show_legend(self) -> None:
+        caption, ramp = self._layer.caption, self._layer.ramp
+        plain = f'<p class="note">{escape(caption)}</p>'
+        self._legend.object = ramp_html(caption, ramp, "0", "1") if ramp else plain
+
+    def _select(self) -> None:
+        selection = select_tiles(
+            self._drawing.codes, self._map.tiles.area_km2, self._classes.ranges
+        )
+        self._chosen = selection.chosen
+        self._tiles.recolour(fade(self._layer.colours, self._chosen), redraw=False)
+        decimals = 0 if selection.area_km2 >= 100 else 2
+        self._classes.param.update(
+            area=f"{selection.area_km2:,.{decimals}f} km²",
+            share=f"{selection.share:.1%} of the map",
+        )
+
+    def _await_rest(self) -> None:
+        window = self._tiles.window
+
+        def send_tiles_in_view() -> None:
+            if window and window == self._tiles.window:
+                tiles, codes = self._drawing.codes_in_view(self._tiles.tile_image(window))
+                place = {key: self._tiles.source.data[key] for key in ("x", "y", "dw", "dh")}
+                self._classes.in_view.data = {"tiles": [tiles], "codes": [codes], **place}
+
+        self._figure.document.add_timeout_callback(send_tiles_in_view, SETTLED_MS)
+
+    def _describe(self, x: float, y: float) -> list[HoverLine]:
+        tile = self._tiles.tile_at(x, y)
+        return [] if tile is None else describe_tile(self._map, tile)
+
+    @param.depends("boundaries", "plots", watch=True)
+    def _show_overlays(self) -> None:
+        self._outlines.visible, self._plot_marks.visible = self.boundaries, self.plots
+
+    @param.depends("web_basemap", watch=True)
+    def _show_basemap(self) -> None:
+        show_web_basemap(self._figure, self.web_basemap)
+
+    def _add_plot_marks(self) -> Any:
+        marks = self._figure.scatter(
+            source=ColumnDataSource({"x": [], "y": []}, name="biome-map-plots"),
+            level="overlay",
+            size=4,
+            hit_dilation=2.5,
+            fill_color="white",
+            line_color=INK,
+            line_width=0.7,
+            nonselection_alpha=1,
+            selection_fill_color=INK,
+        )
+        marks.selection_glyph.update(size=12, line_color="white", line_width=2)
+        on_pick(self._figure, marks, self._open_plot)
+        return marks
+
+    def _show_plots(self, plots: MatchedPlots) -> Pending | None:
+        x, y = project(plots.table["lon"], plots.table["lat"], self._drawing.surface.bounds)
+        self._plot_marks.data_source.data = {"x": x, "y": y}
+        scores = self._stages.species_scores
+        if scores is None or scores.is_cached():
+            return None
+        return Pending([scores], lambda scores: None, compact=True)
+
+    def _open_plot(self, plot: int) -> None:
+        from app.views.inventory_plot import InventoryPlot
+
+        assert self._stages.matched_plots
+        name = self._stages.matched_plots.result().table["plot_id"].iloc[plot]
+        self._plot_marks.data_source.selected.indices = [plot]
+        self.visitor.open_drawer(f"Plot {name}", InventoryPlot(self.visitor, self.pipeline, plot))

@@ -1,0 +1,52 @@
+"""The panel that opens beside any page; see `Visitor.open_drawer`."""
+
+from html import escape
+
+import panel as pn
+import panel_material_ui as pmui
+
+from app.state import Visitor
+from app.views.parts import column, html, row
+
+WIDTH_PX = 500
+STYLES = {
+    "position": "fixed",
+    "inset": "var(--header-height) 0 0 auto",
+    "z-index": "1050",
+    "height": "calc(100vh - var(--header-height))",
+    "max-width": "100vw",
+    "padding": "16px 22px 28px",
+    "overflow-y": "auto",
+    "background": "white",
+    "border-left": "1px solid var(--line)",
+    "box-shadow": "-12px 0 32px rgb(31 42 38 / 10%)",
+}
+
+
+class Drawer(pn.viewable.Viewer):
+    """It leaves the page live, so that one plot after another can be opened."""
+
+    def __init__(self, visitor: Visitor) -> None:
+        super().__init__()
+        self._visitor = visitor
+        self._title, self._body = html(align="center"), column()
+        close = pmui.Button(label="Close", end_icon="close", variant="text", margin=0)
+        close.on_click(lambda event: visitor.param.update(drawer=None))
+        self._layout = column(
+            row(self._title, close),
+            self._body,
+            width=WIDTH_PX,
+            styles=STYLES,
+            css_classes=["drawer"],
+            visible=False,
+        )
+        visitor.param.watch(lambda event: self._update(), "drawer")
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+    def _update(self) -> None:
+        title, content = self._visitor.drawer or ("", None)
+        self._title.object = f"<h2>{escape(title)}</h2>"
+        self._layout.visible = content is not None
+        self._body.objects = [] if content is None else [content]

@@ -1,0 +1,110 @@
+"""Home: the studies on offer, and the way to one's own."""
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+
+import panel as pn
+import panel_material_ui as pmui
+
+from analysis.errors import InputError
+from app.state import Entry, Visitor
+from app.views.pages import PAGES, pages_of
+from app.views.parts import card, column, html, message, note
+from app.views.pending import Pending
+
+INTRODUCTION = """
+<h1 class="display">Biomes without hard edges, and biomass maps you can check.</h1>
+<p class="lead">Ecotone turns satellite embeddings into maps, and tests each one against
+measurements from the field.</p>
+"""
+EXAMPLE_STUDY = """title = "Cerrado edge"
+
+[biomes]
+embeddings = "clay/*.parquet"
+map = { path = "biomes.shp", label = "Bioma" }
+plots = "stems.csv"
+
+[validation]
+reference = "AGBref_2020_10km.csv"
+maps = { ours = "agb.tif" }"""
+GRID_STYLES = {"display": "grid", "grid-template-columns": "repeat(auto-fill, minmax(340px, 1fr))"}
+
+
+class Home(pn.viewable.Viewer):
+    """A card for each study, the visitor's own first."""
+
+    def __init__(self, visitor: Visitor) -> None:
+        super().__init__()
+        self._visitor = visitor
+        self._path = pmui.TextInput(
+            label="Path of the study file", size="small", sizing_mode="stretch_width", margin=0
+        )
+        self._path.param.watch(lambda event: self._open_own(), "enter_pressed")
+        self._problem = column(visible=False)
+
+    def __panel__(self) -> pn.Column:
+        entries = self._visitor.library.entries
+        keys = sorted(entries, key=lambda key: isinstance(entries[key].source, str))
+        cards = [StudyCard(entries[key], partial(self._visitor.go, key)) for key in keys]
+        return column(
+            html(INTRODUCTION),
+            column(*cards, self._own_card(), gap="20px", styles=GRID_STYLES),
+            gap="24px",
+            max_width=1320,
+            styles={"margin": "14px auto"},
+        )
+
+    def _own_card(self) -> pn.Column:
+        button = pmui.Button(label="Open my study", variant="outlined", margin=0)
+        button.on_click(lambda event: self._open_own())
+        return card(
+            "Your own data",
+            note("Save a study.toml like this beside your files. Each section is optional."),
+            html(f"<pre>{escape(EXAMPLE_STUDY)}</pre>"),
+            self._path,
+            self._problem,
+            button,
+        )
+
+    def _open_own(self) -> None:
+        path = self._path.value_input.strip().strip("\"'")  # file managers copy paths in quotes
+        try:
+            if not path:
+                raise InputError("Enter the path of a study file on this computer.")
+            self._visitor.go(self._visitor.library.add(path))
+        except (InputError, OSError) as error:
+            self._problem.param.update(objects=[message(str(error))], visible=True)
+
+
+class StudyCard(pn.viewable.Viewer):
+    """What a study is, and a button that opens it, downloading an example first if need be."""
+
+    def __init__(self, entry: Entry, open_study: Callable[[], object]) -> None:
+        super().__init__()
+        self._entry, self._open_study = entry, open_study
+        missing = entry.missing_bytes()
+        label = f"Download {missing / 1e6:,.0f} MB" if missing else "Open"
+        button = pmui.Button(label=label, variant="outlined" if missing else "contained", margin=0)
+        button.on_click(lambda event: self._download() if missing else open_study())
+        self._action = column(button, styles={"margin-top": "auto"})
+
+    def __panel__(self) -> pn.Column:
+        study = self._entry.study
+        if study.simulated:
+            badge = '<span class="badge simulated">Simulated data</span>'
+        else:
+            kind = "Real data" if isinstance(self._entry.source, str) else "Your study"
+            badge = f'<span class="badge">{kind}</span>'
+        pages = " · ".join(PAGES[key].title for key in pages_of(study))
+        summary = (
+            f'<div class="study"><p>{badge}</p><h2>{escape(study.title)}</h2>'
+            f'<p>{escape(study.description)}</p><p class="note">{pages}</p></div>'
+        )
+        return card("", html(summary), self._action, css_classes=["study-card"])
+
+    def _download(self) -> None:
+        self._action.objects = [Pending([self._entry.download], self._downloaded, compact=True)]
+
+    def _downloaded(self, result: None) -> None:
+        self._open_study()

@@ -1,0 +1,71 @@
+"""The pages of a study. To add one, write a `Page` and list it in `PAGES`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any
+
+import panel as pn
+
+from analysis.cache import Stage
+from analysis.pipeline import Pipeline
+from analysis.study import Study
+from app.state import Visitor
+
+# A browser learns of custom components only as it connects, so these cannot wait for their page.
+import_module("app.views.class_panel")
+
+
+class Page(pn.viewable.Viewer):
+    """One visitor's view of one study. It is built once the stages that it `needs` are ready."""
+
+    def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
+        super().__init__()
+        self.visitor, self.pipeline = visitor, pipeline
+
+    @staticmethod
+    def needs(pipeline: Pipeline) -> list[Stage]:
+        """The stages to have ready, in order. Slower extras go in a `Pending` on the page."""
+        return []
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A page's title, its class as `module:name`, and what a study must have to show it."""
+
+    title: str
+    view: str
+    data: Callable[[Study], Any]
+
+    def load(self) -> type[Page]:
+        """Import the page only now, so that Home opens at once."""
+        return resolve_name(self.view)
+
+
+PAGES = {
+    "biomes": Listing("Biomes", "app.views.biomes:BiomesPage", lambda study: study.biomes),
+    "species": Listing(
+        "Species",
+        "app.views.species:SpeciesPage",
+        lambda study: study.biomes and study.biomes.plots,
+    ),
+    "validation": Listing(
+        "Validation", "app.views.validation:ValidationPage", lambda study: study.validation
+    ),
+    "biomass-models": Listing(
+        "Biomass models",
+        "app.views.biomass_models:BiomassModelsPage",
+        lambda study: study.biomass and (study.biomass.samples or study.biomass.predictions),
+    ),
+    "biomass-maps": Listing(
+        "Biomass maps",
+        "app.views.biomass_maps:BiomassMapsPage",
+        lambda study: study.biomass and (study.biomass.samples or study.biomass.scenes),
+    ),
+}
+
+
+def pages_of(study: Study) -> list[str]:
+    """The keys of the pages that a study has data for."""
+    return [key for key, listing in PAGES.items() if listing.data(study)]
