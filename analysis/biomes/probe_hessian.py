@@ -13,7 +13,8 @@ from torch.nn.functional import pad
 from analysis.biomes.standardised import StandardisedRows
 
 SAMPLES_PER_FEATURE = 12
-FEWEST_SAMPLES = 2000
+FEWEST_SAMPLES = 1000
+AFFORDABLE_PASSES = 20
 MAX_FACTOR_VALUES = 50_000_000
 
 
@@ -26,14 +27,13 @@ class SampledHessian:
 
     def __init__(self, data: StandardisedRows, probabilities: torch.Tensor, c: float) -> None:
         class_count, width = len(probabilities), data.width + 1
-        groups = _group_count(len(data), class_count, width)
+        groups, self.cost_in_passes = _plan(len(data), class_count, width)
         size = math.ceil(width / groups)
-        per_class = max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * size)
         self.basis = _principal_axes(data, probabilities) if groups > 1 else None
-        self.shape = (class_count, groups, size)
+        self.shape, self.gain = (class_count, groups, size), 1.0
 
         hessian = torch.zeros(groups, class_count, size, class_count, size, device=data.device)
-        for one, other, rows in _weighted_pairs(data, probabilities, per_class):
+        for one, other, rows in _weighted_pairs(data, probabilities, _samples_per_class(size)):
             grouped = self._to_groups(rows).transpose(0, 1)
             gram = grouped.mT @ grouped
             hessian[:, one, :, one] += gram
@@ -66,7 +66,13 @@ class SampledHessian:
         if self.basis is not None:
             solved = solved @ self.basis.double().T
         # Moving all classes together changes no probability, and the optimum does not.
-        return (solved - solved.mean(dim=0)).reshape(1, -1)
+        return self.gain * (solved - solved.mean(dim=0)).reshape(1, -1)
+
+    def calibrate(self, step: torch.Tensor, gradient_change: torch.Tensor) -> None:
+        """Scale the inverse to the curvature that the last step met."""
+        expected = float(gradient_change[0] @ self.solve(gradient_change)[0])
+        if expected > 0:
+            self.gain = max(0.1, self.gain * float(step[0] @ gradient_change[0]) / expected)
 
     def _to_groups(self, rows: torch.Tensor) -> torch.Tensor:
         _, groups, size = self.shape
@@ -75,12 +81,26 @@ class SampledHessian:
         return rows.view(-1, groups, size)
 
 
-def _group_count(tile_count: int, class_count: int, width: int) -> int:
-    """The fewest groups that fit in memory and factorise in about the time of a few passes."""
-    affordable_flops = max(5e9, 400.0 * tile_count * width * max(class_count, 16))
-    by_time = math.sqrt((class_count * width) ** 3 / 3 / affordable_flops)
-    by_memory = (class_count * width) ** 2 / MAX_FACTOR_VALUES
-    return min(width, math.ceil(max(by_time, by_memory)))
+def _plan(tile_count: int, class_count: int, width: int) -> tuple[int, float]:
+    """The fewest groups that fit in memory and are affordable, and their cost in passes."""
+    # A pass waits for memory, so it takes as long as many more flops than it has.
+    pass_flops = tile_count * width * (60 + 7 * class_count) + 2e7
+
+    def cost(groups: int) -> float:
+        size = math.ceil(width / groups)
+        samples = min(tile_count, class_count * _samples_per_class(size))
+        rotation = 2 * width**2 * (samples + 12 * width) if groups > 1 else 0
+        factor = groups * (class_count * size) ** 3 / 2
+        return (rotation + 2 * samples * width * size + factor) / pass_flops
+
+    fewest = math.ceil((class_count * width) ** 2 / MAX_FACTOR_VALUES)
+    affordable = max(AFFORDABLE_PASSES, 1.5 * cost(width))
+    groups = next((each for each in range(fewest, width) if cost(each) <= affordable), width)
+    return groups, cost(groups)
+
+
+def _samples_per_class(group_size: int) -> int:
+    return max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * group_size)
 
 
 def _principal_axes(data: StandardisedRows, probabilities: torch.Tensor) -> torch.Tensor:

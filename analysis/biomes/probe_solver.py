@@ -40,12 +40,13 @@ def solve_probe(
     """
     data.hold_if_small()
     current = _evaluate(data, labels, _first_weights(data, labels, c, max_passes), c)
-    passes, steps, rate, change = 1, 0, 1.0, 1.0
+    hessian: SampledHessian | None = None
+    passes, steps, drift = 1, 0, 0.0
     while passes < max_passes:
-        # A new Hessian costs a few passes: it is worth that once the old one has stopped helping.
-        if steps == 0 or (steps >= 3 and rate > 0.3 and change > 0.1) or steps >= 25:
+        # A new Hessian is due once the old one is out of date and has earned its cost.
+        if hessian is None or (drift > 0.5 and steps >= hessian.cost_in_passes / 2):
             hessian = SampledHessian(data, current.probabilities, c)
-            memory, steps = CurvatureMemory(25), 0
+            memory, steps, drift = CurvatureMemory(40), 0, 0.0
         gradient = current.gradient.view(1, -1)
         direction = memory.direction(gradient, hessian.solve)
         slope, length = float(gradient[0] @ direction[0]), 1.0
@@ -57,9 +58,11 @@ def solve_probe(
             if rise <= 1e-4 * length * slope + rounding or passes >= max_passes:
                 break
             length *= max(0.1, min(0.5, -slope * length / (2 * (rise - slope * length))))
-        memory.add(length * direction, trial.gradient.view(1, -1) - gradient)
+        change = trial.gradient.view(1, -1) - gradient
+        memory.add(length * direction, change)
+        hessian.calibrate(length * direction, change)
         moved = float((trial.probabilities - current.probabilities).abs_().max()) / length
-        current, steps, rate, change = trial, steps + 1, moved / max(change, 1e-30), moved
+        current, steps, drift = trial, steps + 1, drift + length * moved
         if moved <= tolerance and -slope <= tolerance**2 * current.objective + rounding:
             return current.weights, passes, True
         if tolerance < WARM_START_TOLERANCE:
@@ -74,16 +77,14 @@ def _first_weights(
 ) -> torch.Tensor:
     """A rough fit to a sample where there are tiles enough, else the classes' frequencies."""
     counts = labels.bincount()
-    if len(data) < THINNING * max(1000, 4 * data.width, 50 * len(counts)):
+    # Rare classes are thinned less; the intercepts then make up for it.
+    chances = (max(data.width, 50) / counts).clamp(1 / THINNING, 1).cpu()
+    lots = torch.rand(len(data), generator=torch.Generator().manual_seed(len(data)))
+    kept = torch.nonzero(lots < chances[labels.cpu()])[:, 0]
+    if not max(1000, 12 * data.width) <= len(kept) <= len(data) / 2:
         weights = torch.zeros(len(counts), data.width + 1, dtype=torch.float64, device=data.device)
         weights[:, -1] = counts.log() - counts.log().mean()
         return weights
-    # Rare classes are thinned less; the intercepts then make up for it.
-    chances = (data.width / counts).clamp(1 / THINNING, 1).cpu()
-    lots = torch.rand(len(data), generator=torch.Generator().manual_seed(len(data)))
-    kept = torch.nonzero(lots < chances[labels.cpu()])[:, 0]
-    if len(kept) > len(data) / 2 or len(labels[kept].unique()) < len(counts):
-        return torch.zeros(len(counts), data.width + 1, dtype=torch.float64, device=data.device)
     sample = data.thinned(kept.numpy())
     weights = solve_probe(sample, labels[kept], c, WARM_START_TOLERANCE, max_passes)[0]
     weights[:, -1] -= (chances.log() - chances.log().mean()).to(weights)
