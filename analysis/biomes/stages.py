@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.biomes.continuous import label_tiles, map_biomes
+from analysis.biomes.drawing import draw_biomes
 from analysis.biomes.evaluation import assign_folds, gather_folds, run_fold
 from analysis.biomes.export import write_biome_map
 from analysis.biomes.findings import biome_finding, species_finding
@@ -26,7 +27,7 @@ class BiomeStages:
         self.embeddings = cache.stage(
             "Reading the embeddings", read_embeddings, source=settings.embeddings
         )
-        tiles = {"class_map": self.class_map, "embeddings": self.embeddings}
+        tiles: dict[str, Stage] = {"class_map": self.class_map, "embeddings": self.embeddings}
         labels = cache.stage("Labelling the tiles", label_tiles, **tiles)
         self.biome_map = cache.stage(
             "Fitting the biome probe",
@@ -36,7 +37,10 @@ class BiomeStages:
             c=settings.probe_c,
             device=device,
         )
-        self._stages: list[Stage] = [self.class_map, self.embeddings, labels, self.biome_map]
+        self.drawing = cache.stage(
+            "Drawing the map", draw_biomes, class_map=self.class_map, biome_map=self.biome_map
+        )
+        self._stages: list[Stage] = [*tiles.values(), labels, self.biome_map, self.drawing]
         self._ledgers: list[Stage] = [self.class_map, self.embeddings, self.biome_map]
         self.matched_plots: Stage[MatchedPlots] | None = None
         self.species_scores: Stage[SpeciesScores] | None = None
