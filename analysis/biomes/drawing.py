@@ -8,15 +8,19 @@ import shapely
 from analysis.biomes.results import BiomeMap
 from analysis.biomes.selection import percent_codes
 from analysis.io.class_map import ClassMap
-from analysis.spatial.mercator import project_lines
+from analysis.spatial.mercator import Bounds, Window, project_lines
 from analysis.spatial.surface import NO_TILE, Surface, build_surface
+from analysis.spatial.tiles import Tiles
 
 MAX_BOUNDARY_VERTICES = 25_000  # a browser redraws them all for each step of a pan
+COVER_PIXELS = 300
 
 
 @dataclass(frozen=True)
 class BiomeDrawing:
-    """Attributes
+    """A biome map in the form that its page draws.
+
+    Attributes
     ----------
     surface : the biome map's tiles.
     boundaries : (2, m) float32 x and y of the classes' outlines in the map's plane, simplified,
@@ -40,14 +44,30 @@ class BiomeDrawing:
 def draw_biomes(class_map: ClassMap, biome_map: BiomeMap) -> BiomeDrawing:
     """Prepare the surface, the boundaries and the sliders' codes."""
     surface = build_surface(biome_map.tiles)
-    west, south, east, north = surface.bounds
+    boundaries = _over_tiles(_boundaries(class_map, surface.bounds), surface, biome_map.tiles)
+    return BiomeDrawing(surface, boundaries, percent_codes(biome_map.probabilities))
+
+
+def _boundaries(class_map: ClassMap, bounds: Bounds) -> np.ndarray:
+    west, south, east, north = bounds
+    span = max(east - west, north - south)
     lines = shapely.boundary(class_map.classes.geometry.to_numpy())
     boxes = [(west + turn, south, east + turn, north) for turn in (0, -360)]
     lines = shapely.get_parts(np.concatenate([shapely.clip_by_rect(lines, *box) for box in boxes]))
-    tolerance = max(east - west, north - south) / 20_000
+    tolerance = span / 20_000
     while shapely.get_num_coordinates(lines).sum() > MAX_BOUNDARY_VERTICES:
         lines = lines[shapely.length(lines) > 20 * tolerance]
         lines = shapely.simplify(lines, tolerance, preserve_topology=False)
         tolerance *= 1.5
-    boundaries = np.array(project_lines(lines, surface.bounds), dtype=np.float32)
-    return BiomeDrawing(surface, boundaries, percent_codes(biome_map.probabilities))
+    # A straight line in degrees curves in the plane.
+    return np.array(project_lines(shapely.segmentize(lines, span / 100), bounds), dtype=np.float32)
+
+
+def _over_tiles(path: np.ndarray, surface: Surface, tiles: Tiles) -> np.ndarray:
+    """The path without its stretches that run far from any tile."""
+    from scipy.ndimage import binary_dilation
+
+    window = Window(*surface.extent, COVER_PIXELS, COVER_PIXELS)
+    covered = binary_dilation(surface.view(tiles, window) != NO_TILE, np.ones((3, 3)))
+    columns, rows = np.clip(window.to_pixels(*np.nan_to_num(path)), 0, COVER_PIXELS - 1).astype(int)
+    return np.where(covered[rows, columns], path, np.float32("nan"))

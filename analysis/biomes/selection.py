@@ -36,5 +36,5 @@ def select_tiles(
             chosen &= row >= 2 * low
         if high < 100:
             chosen &= row <= 2 * high
-    chosen_km2 = float(area_km2.sum(where=chosen))
+    chosen_km2 = float((area_km2 * chosen).sum())
     return Selection(chosen, chosen_km2, chosen_km2 / float(area_km2.sum()))

@@ -72,10 +72,10 @@ def build_surface(tiles: Tiles) -> Surface:
     everything = np.arange(len(tiles))
     chunks = np.array_split(everything, -(-len(tiles) // CHUNK_TILES))
     centres = bounds_around(tiles.lon, tiles.lat)
-    degrees = (
-        _squares(tiles, everything)[:, ::2].reshape(-1, 4) if tiles.are_points else tiles.bounds()
-    )
-    degrees[:, ::2] += turns_towards(tiles.lon, centres)[:, None]
+    degrees = tiles.bounds()
+    if tiles.are_points:
+        degrees = _squares(tiles, everything)[:, ::2].reshape(-1, 4)
+    degrees = degrees + np.outer(turns_towards(tiles.lon, centres), [1, 0, 1, 0])
     west, south, east, north = degrees.T
     bounds = (float(west.min()), float(south.min()), float(east.max()), float(north.max()))
     boxes = np.array([*project(west, south), *project(east, north)])

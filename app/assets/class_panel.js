@@ -1,6 +1,5 @@
 // See app/views/class_panel.py. Names reach the page as text nodes only.
 const NO_TILE = -1
-const PALE = [251, 250, 246]
 const SMALL_MAP_PIXELS = 240
 
 function element(tag, properties = {}, ...children) {
@@ -60,9 +59,7 @@ function paint_small_maps(model, canvases) {
   if (!view) return
   const {picks, width, height} = thumbnail(view.tiles)
   canvases.forEach((canvas, k) => {
-    const full = [1, 3, 5].map((at) => parseInt(model.colours[k][1].slice(at, at + 2), 16))
-    const tint = (code) => [...PALE.map((pale, c) => pale - 12 + ((full[c] - pale + 12) * code) / 200), 255]
-    const ramp = new Uint32Array(new Uint8ClampedArray(Array.from({length: 201}, (_, code) => tint(code)).flat()).buffer)
+    const ramp = model.ramps[k]
     const first = k * view.codes.shape[1]
     const image = new ImageData(width, height)
     const pixels = new Uint32Array(image.data.buffer)
@@ -74,7 +71,7 @@ function paint_small_maps(model, canvases) {
 function slider([name, colour], moved) {
   const inputs = ["lowest", "highest"].map((end) =>
     element("input", {type: "range", min: 0, max: 100, ariaLabel: `${name}, ${end} probability`}))
-  const [label, values] = [element("span", {className: "name", title: name}, name), element("output")]
+  const [label, values] = [element("span", {className: "name"}, name), element("output")]
   const node = element("div", {className: "slider"}, label, element("div", {className: "track"}, ...inputs), values)
   node.style.setProperty("--colour", colour)
   const read = () => inputs.map((input) => input.valueAsNumber)
@@ -103,12 +100,12 @@ export function render({model}) {
 
   const canvases = model.colours.map(() => element("canvas", {width: 3, height: 2}))
   const maps = model.colours.map(([name], k) => {
-    const button = element("button", {title: name}, canvases[k], element("span", {className: "name"}, name))
+    const button = element("button", {}, canvases[k], element("span", {className: "name"}, name))
     button.onclick = () => { model.shown_class = model.shown_class === k ? -1 : k }
     return button
   })
   const grid = element("div", {className: "maps"}, ...maps)
-  grid.style.setProperty("--columns", Math.min(5, Math.ceil(Math.sqrt(maps.length))))
+  grid.style.setProperty("--columns", Math.min(4, Math.ceil(Math.sqrt(maps.length))))
 
   function show_ranges() {
     sliders.forEach((one, k) => one.write(model.ranges[k]))
@@ -133,6 +130,6 @@ export function render({model}) {
       element("p", {className: "area"}, area, share),
       element("div", {className: "list"}, ...sliders.map((one) => one.node))),
     element("section", {},
-      element("header", {}, element("h2", {}, "Each class"), element("span", {className: "note"}, "Stronger colour, higher probability")),
+      element("header", {}, element("h2", {}, "Each class"), element("span", {className: "note"}, "Pale 0%, deep 100%")),
       grid))
 }

@@ -1,6 +1,7 @@
 """`ecotone serve`."""
 
 import errno
+import gc
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
@@ -22,7 +23,11 @@ def serve(
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Start the dashboard, for this computer only."""
+    gc.disable()  # it would search the objects of the imports over and over, and free none
     from app.server import create_server
+
+    gc.freeze()
+    gc.enable()
 
     try:
         server, address = create_server(studies or [], port)

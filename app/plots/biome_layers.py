@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from bokeh.models import GlyphRenderer
+from bokeh.models import ColumnDataSource, CustomJS, GlyphRenderer
 from bokeh.plotting import figure
 
 from analysis.biomes.drawing import BiomeDrawing
@@ -24,6 +24,7 @@ LAYERS = {
 }
 AGREEMENT = "#dddcd5"
 MAX_HOVER_CLASSES = 6
+SMALLEST_MARK_PX = 3
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,30 @@ def add_boundaries(plot: figure, drawing: BiomeDrawing) -> GlyphRenderer:
     # The overlay has a canvas of its own, which is not repainted when only the image changes.
     x, y = drawing.boundaries
     return plot.line(x, y, level="overlay", color=INK, alpha=0.6, width=0.8, line_join="round")
+
+
+def add_plot_marks(plot: figure) -> GlyphRenderer:
+    """Dots for the `x` and `y` of the renderer's source, small until the map is zoomed in."""
+    marks = plot.scatter(
+        source=ColumnDataSource({"x": [], "y": []}, name=f"{plot.name}-plots"),
+        level="overlay",
+        size=SMALLEST_MARK_PX,
+        hit_dilation=2.5,
+        fill_color="white",
+        line_color=INK,
+        line_width=0.5,
+        nonselection_alpha=1,
+        selection_fill_color=INK,
+    )
+    marks.selection_glyph.update(size=13, line_color="white", line_width=2)
+    grow = """
+    const zoom = (cb_obj.reset_end - cb_obj.reset_start) / (cb_obj.end - cb_obj.start)
+    const value = smallest + Math.min(5, Math.max(0, Math.round(1.5 * Math.log2(zoom))))
+    for (const glyph of glyphs) glyph.setv({size: {value}}, {sync: false})
+    """
+    given = {"glyphs": [marks.glyph, marks.nonselection_glyph], "smallest": SMALLEST_MARK_PX}
+    plot.x_range.js_on_change("end", CustomJS(args=given, code=grow))
+    return marks
 
 
 def describe_tile(biome_map: BiomeMap, tile: int) -> list[HoverLine]:

@@ -42,6 +42,10 @@ const step = (rough > 20 ? [3, 6, 9] : [1, 2, 5, 10]).find(n => n * power >= rou
 const first = Math.ceil(low / step), length = Math.floor(high / step) - first + 1
 return Array.from({length}, (_, i) => metres((first + i) * step))
 """
+_TOOLBAR_STYLE = """
+:host(.bk-inner) { background: none; pointer-events: none; }
+:host > * { background-color: white; pointer-events: auto; }
+"""
 _LABEL = """
 const angle = +(degrees(tick) - 360 * Math.round(degrees(tick) / 360)).toFixed(5)
 return `${Math.abs(angle)}°` + (angle % 180 ? sides[+(angle > 0)] : "")
@@ -77,9 +81,7 @@ def map_figure(
         min_border_top=1,
     )
     plot.outline_line_color = LINE
-    plot.toolbar.stylesheets = [
-        ":host { height: auto !important; margin: 6px; border-radius: 6px }"
-    ]
+    plot.toolbar.stylesheets = [_TOOLBAR_STYLE]
     plot.grid.visible = False
     _label_in_degrees(plot)
     if not linked_to:

@@ -19,17 +19,18 @@ FADED_ALPHA = 30  # of 255, for what a selection leaves out
 SANS = "Roboto, Helvetica, Arial, sans-serif"
 SERIF = "'Source Serif', Georgia, serif"
 
-# For models, maps and other series: Okabe and Ito's colours, so that none reads as a class.
+# For models, maps and other series: Okabe and Ito's colours.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
 
-# Paul Tol's nine muted colours, then each time the colour farthest from all before it, as seen
-# with normal vision, protanopia and deuteranopia.
+# Six hues whose mixtures do not pass for one another, then each time the colour farthest from all
+# before it, as seen with normal vision, protanopia and deuteranopia.
 CLASS_COLOURS = (
-    *("#117733", "#ddcc77", "#cc6677", "#332288", "#88ccee", "#aa4499", "#44aa99", "#999933"),
-    *("#882255", "#8899ff", "#00eebb", "#553300", "#dd9977", "#335533", "#2288bb", "#0066bb"),
-    *("#ffbb55", "#886611", "#443366", "#ff88cc", "#bbdd99", "#99bbff", "#779955", "#996688"),
-    *("#885555", "#445577", "#99bb99", "#5599aa", "#555500", "#cc88dd", "#772222", "#887755"),
-    *("#664499", "#ee9955", "#22eeee", "#9977dd"),
+    *("#14704f", "#f0dc78", "#d9822b", "#23479b", "#93d0f0", "#c76b9f"),
+    *("#ffbbaa", "#665511", "#225566", "#88aa66", "#0088cc", "#883333"),
+    *("#aa7777", "#9999cc", "#885599", "#33ddcc", "#aa6633", "#444477"),
+    *("#ee8899", "#77bbff", "#eebb77", "#998866", "#77bbaa", "#5599aa"),
+    *("#bbaa55", "#007777", "#ccbb88", "#335533", "#eeaabb", "#557744"),
+    *("#77ddaa", "#bb8844", "#666688", "#885533", "#ddaadd", "#115599"),
 )
 
 # Ramps of 256 colours, from low to high.
@@ -45,5 +46,8 @@ def class_colours(classes: Sequence[str]) -> dict[str, str]:
 
 
 def tints(colour: str) -> Sequence[str]:
-    """A ramp from nearly white to `colour`."""
-    return interp_palette(["#fbfaf6", colour], 256)
+    """A ramp from nearly white through `colour`; a light colour goes on to a deeper one."""
+    channels = [byte / 255 for byte in bytes.fromhex(colour[1:])]
+    power = 1 + 2.5 * (sum(channels) / 3) ** 2
+    deeper = "#" + bytes(round(255 * channel**power) for channel in channels).hex()
+    return [*interp_palette(["#f3f2ed", colour], 180), *interp_palette([colour, deeper], 76)]

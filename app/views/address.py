@@ -21,7 +21,7 @@ class Address(JSComponent):
       const shown = () => location.search.slice(1)
       addEventListener("popstate", () => { model.query = shown() })
       model.on("query", () => {
-        if (model.query !== shown()) history.pushState(null, "", model.query ? `?${model.query}` : ".")
+        if (model.query !== shown()) history.pushState(null, "", `./?${model.query}`)
       })
     }
     """

@@ -3,11 +3,8 @@
 from html import escape
 from typing import Any
 
-import numpy as np
 import panel as pn
-import panel_material_ui as pmui
 import param
-from bokeh.models import ColumnDataSource
 
 from analysis.biomes.findings import biome_finding
 from analysis.biomes.results import MatchedPlots
@@ -15,11 +12,17 @@ from analysis.biomes.selection import select_tiles
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
-from app.plots.biome_layers import LAYERS, add_boundaries, biome_layer, describe_tile, fade
+from app.plots.biome_layers import (
+    LAYERS,
+    add_boundaries,
+    add_plot_marks,
+    biome_layer,
+    describe_tile,
+    fade,
+)
 from app.plots.images import TileLayer
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.pointer import HoverLine, on_hover, on_pick
-from app.plots.theme import INK, class_colours
 from app.state import Visitor
 from app.views.class_panel import ClassPanel
 from app.views.pages import Page
@@ -27,7 +30,7 @@ from app.views.parts import card, html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
-HEIGHT = {"height": "max(560px, 100vh - 180px)"}
+HEIGHT = {"height": "max(560px, 100vh - 168px)"}
 
 
 class BiomesPage(Page):
@@ -59,19 +62,15 @@ class BiomesPage(Page):
             self._figure, self._map.tiles, self._drawing.surface, self._layer.colours
         )
         self._outlines = add_boundaries(self._figure, self._drawing)
-        self._plot_marks = self._add_plot_marks()
-        self._classes = ClassPanel(
-            colours=[list(entry) for entry in class_colours(self._map.classes).items()],
-            ranges=[[0, 100] for _ in self._map.classes],
-            image=self._tiles.source,
-            in_view=ColumnDataSource(name="biome-map-in-view"),
-            margin=0,
-            styles={"flex": "none", "width": "clamp(340px, 29vw, 520px)", "height": "100%"},
-        )
+        self._plot_marks = add_plot_marks(self._figure)
+        self._classes = ClassPanel(self._map.classes, self._tiles.source)
+        self._figure.tags = [self._classes.in_view]  # Bokeh sends changes only of what it can reach
         self._legend = html(align="center")
         self._select()
         self._show_legend()
         on_hover(self._figure, self._describe)
+        on_pick(self._figure, self._plot_marks, self._open_plot)
+        visitor.param.watch(lambda event: self._mark_plots([]), "drawer")
         self._tiles.source.on_change("tags", lambda attr, old, new: self._await_rest())
         self._classes.param.watch(lambda event: self._select(), "ranges")
         self._classes.param.watch(self._choose_class, "shown_class")
@@ -154,22 +153,6 @@ class BiomesPage(Page):
     def _show_basemap(self) -> None:
         show_web_basemap(self._figure, self.web_basemap)
 
-    def _add_plot_marks(self) -> Any:
-        marks = self._figure.scatter(
-            source=ColumnDataSource({"x": [], "y": []}, name="biome-map-plots"),
-            level="overlay",
-            size=4,
-            hit_dilation=2.5,
-            fill_color="white",
-            line_color=INK,
-            line_width=0.7,
-            nonselection_alpha=1,
-            selection_fill_color=INK,
-        )
-        marks.selection_glyph.update(size=12, line_color="white", line_width=2)
-        on_pick(self._figure, marks, self._open_plot)
-        return marks
-
     def _show_plots(self, plots: MatchedPlots) -> Pending | None:
         x, y = project(plots.table["lon"], plots.table["lat"], self._drawing.surface.bounds)
         self._plot_marks.data_source.data = {"x": x, "y": y}
@@ -183,5 +166,8 @@ class BiomesPage(Page):
 
         assert self._stages.matched_plots
         name = self._stages.matched_plots.result().table["plot_id"].iloc[plot]
-        self._plot_marks.data_source.selected.indices = [plot]
         self.visitor.open_drawer(f"Plot {name}", InventoryPlot(self.visitor, self.pipeline, plot))
+        self._mark_plots([plot])
+
+    def _mark_plots(self, plots: list[int]) -> None:
+        self._plot_marks.data_source.selected.indices = plots

@@ -24,11 +24,11 @@ EXAMPLE_STUDY = """title = "Cerrado edge"
 embeddings = "clay/*.parquet"
 map = { path = "biomes.shp", label = "Bioma" }
 plots = "stems.csv"
-
-[validation]
-reference = "AGBref_2020_10km.csv"
-maps = { ours = "agb.tif" }"""
-GRID_STYLES = {"display": "grid", "grid-template-columns": "repeat(auto-fill, minmax(340px, 1fr))"}
+"""
+GRID_STYLES = {
+    "display": "grid",
+    "grid-template-columns": "repeat(auto-fill, minmax(min(380px, 100%), 1fr))",
+}
 
 
 class Home(pn.viewable.Viewer):
@@ -51,8 +51,7 @@ class Home(pn.viewable.Viewer):
             html(INTRODUCTION),
             column(*cards, self._own_card(), gap="20px", styles=GRID_STYLES),
             gap="24px",
-            max_width=1320,
-            styles={"margin": "14px auto"},
+            styles={"width": "min(1500px, 100%)", "margin": "6px auto"},
         )
 
     def _own_card(self) -> pn.Column:
@@ -60,7 +59,9 @@ class Home(pn.viewable.Viewer):
         button.on_click(lambda event: self._open_own())
         return card(
             "Your own data",
-            note("Save a study.toml like this beside your files. Each section is optional."),
+            note(
+                "Save a study.toml like this beside your files, or with [biomass] and [validation] sections."
+            ),
             html(f"<pre>{escape(EXAMPLE_STUDY)}</pre>"),
             self._path,
             self._problem,
@@ -97,8 +98,10 @@ class StudyCard(pn.viewable.Viewer):
             kind = "Real data" if isinstance(self._entry.source, str) else "Your study"
             badge = f'<span class="badge">{kind}</span>'
         pages = " · ".join(PAGES[key].title for key in pages_of(study))
+        source = self._entry.source
+        picture = f'<img src="assets/examples/{source}.webp" alt="">' * isinstance(source, str)
         summary = (
-            f'<div class="study"><p>{badge}</p><h2>{escape(study.title)}</h2>'
+            f'<div class="study"><figure>{picture}{badge}</figure><h2>{escape(study.title)}</h2>'
             f'<p>{escape(study.description)}</p><p class="note">{pages}</p></div>'
         )
         return card("", html(summary), self._action, css_classes=["study-card"])
