@@ -1,7 +1,6 @@
 """What the biomass stages hand to tables and pages. Biomass is in Mg/ha throughout."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,7 +47,6 @@ class Benchmark:
     curves : `fold, epoch, training_rmse, validation_rmse, chosen` (the epoch that was kept);
         empty for `lp`, which is solved directly.
     samples_per_s, hardware : the measured speed of prediction, and on what; NaN if made elsewhere.
-    model : the saved model of fold 1, which maps the scenes.
     credit : who made the predictions, if not this study.
     """
 
@@ -60,7 +58,6 @@ class Benchmark:
     curves: pd.DataFrame
     samples_per_s: float = float("nan")
     hardware: str = ""
-    model: Path | None = None
     credit: str = ""
 
     @property
@@ -95,26 +92,28 @@ class SceneMap:
     Attributes
     ----------
     agb, spread : (height, width) float32, NaN for nodata; `spread` is the ensemble's s.d., if any.
-    activations : (height, width, 3) uint8, the principal components of the last hidden layer.
     credit : who made the map, if not this study.
     """
 
     title: str
     agb: np.ndarray
     spread: np.ndarray | None = None
-    activations: np.ndarray | None = None
     credit: str = ""
+
+    @property
+    def mean_agb(self) -> float:
+        return float(np.nanmean(self.agb, dtype=np.float64))
 
 
 @dataclass(frozen=True)
 class Scene:
-    """An area's maps and imagery on one north-up grid, averaged down to at most 2,048 cells a side.
+    """An area's maps and imagery on one north-up grid, thinned to at most 2,048 cells a side.
 
     Attributes
     ----------
     imagery : (height, width, 3) uint8, stretched for display.
-    footprints : the samples inside: `lon, lat`, `x, y` in the grid's CRS, `year, observed` and
-        `held_out`, which is true only for those that no map of this study was trained on.
+    footprints : the samples inside: `lon, lat`, `x, y` in the grid's CRS, `year, region,
+        land_cover, observed` and `held_out`: true only for those that no model here has seen.
     at_footprints : the maps' values there at full resolution, a column per title.
     """
 

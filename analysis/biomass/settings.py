@@ -1,6 +1,6 @@
 """The `[biomass]` section of a study."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
@@ -84,13 +84,13 @@ class NetworkSettings(Settings):
     batch_size: int = Field(64, ge=2)
     learning_rate: PositiveFloat = 1e-3
     weight_decay: float = Field(1e-5, ge=0)
-    mixed_precision: bool = True
     seed: int = Field(0, ge=0, lt=2**32)
 
 
 class MlpSettings(NetworkSettings):
     """`[biomass.mlp]`: `members` networks are trained side by side and averaged."""
 
+    name: ClassVar = "mlp"
     members: int = Field(3, ge=1, le=32)
     dropout: float = Field(0.2, ge=0, lt=1)
 
@@ -98,7 +98,9 @@ class MlpSettings(NetworkSettings):
 class FcnSettings(NetworkSettings):
     """`[biomass.fcn_film]`: the network has `blocks` residual blocks of `width` channels."""
 
+    name: ClassVar = "fcn_film"
     epochs: PositiveInt = 14
+    mixed_precision: bool = True
     width: int = Field(256, ge=2, le=2048)
     blocks: int = Field(8, ge=1, le=32)
     members: int = Field(3, ge=1, le=32)

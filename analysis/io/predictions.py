@@ -1,10 +1,12 @@
 """Test predictions that were made elsewhere."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import h5py
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from analysis.errors import InputError
 from analysis.io.codes import GEDI_REGIONS, named
@@ -27,15 +29,23 @@ class PredictionsSource(TableSource):
 
     features: str
     head: str
-    credit: str
+    credit: str = Field(min_length=1)
     observed: str | None = None
     predicted: str | None = None
     region: str | None = None
     land_cover: str | None = None
 
 
-def read_predictions(source: PredictionsSource) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`observed, predicted, region, land_cover`, and the rows that were left out."""
+@dataclass(frozen=True)
+class Predictions:
+    """`frame` holds `observed, predicted, region, land_cover`; see also `analysis.io.dropped`."""
+
+    frame: pd.DataFrame
+    dropped: pd.DataFrame
+
+
+def read_predictions(source: PredictionsSource) -> Predictions:
+    """The rows that have both values."""
     in_hdf5 = source.files()[0].suffix.lower() in HDF5_SUFFIXES
     frames, ledgers = [], []
     for table in _hdf5_tables(source) if in_hdf5 else read_tables(source):
@@ -53,7 +63,7 @@ def read_predictions(source: PredictionsSource) -> tuple[pd.DataFrame, pd.DataFr
     if not sum(map(len, frames)):
         raise nothing_left(source.name, join_dropped(ledgers))
     pairs = pd.concat(frames, ignore_index=True).astype({"region": "str", "land_cover": "str"})
-    return pairs, join_dropped(ledgers)
+    return Predictions(pairs, join_dropped(ledgers))
 
 
 def _hdf5_tables(source: PredictionsSource) -> Iterator[Table]:

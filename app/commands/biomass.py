@@ -1,5 +1,91 @@
-"""`ecotone biomass`."""
+"""`ecotone train` and `ecotone predict`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from analysis.errors import InputError
+from app.commands.terminal import DeviceOption, StudyArgument, progress_bars
+
 commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    study: StudyArgument,
+    head: Annotated[Literal["lp", "mlp", "fcn_film"], typer.Option(help="The kind of model.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
+    input_name: Annotated[
+        str | None, typer.Option("--input", help="One of the study's inputs; by default its first.")
+    ] = None,
+    device: DeviceOption = "auto",
+) -> None:
+    """Fit a biomass model to all of a study's samples, and save it.
+
+    An interrupted run resumes. For scores on held-out samples, use `ecotone run`.
+    """
+    from analysis.biomass.results import model_title
+    from analysis.biomass.stages import plan_final_model
+    from analysis.pipeline import open_study
+
+    _check_replaceable(out)
+    with progress_bars():
+        pipeline = open_study(study, device=device)
+        if not pipeline.study.biomass:
+            raise InputError(f"{study}: there is no [biomass] section to train a model on.")
+        stage = plan_final_model(pipeline.study.biomass, head, input_name, pipeline.cache, device)
+        model = stage.result().model
+    model.save(out)
+    title = model_title(model.description.stack.name, head)
+    typer.echo(f"Saved {title}, fitted to {model.description.trained_on.samples:,} samples: {out}")
+
+
+def _check_replaceable(out: Path) -> None:
+    """A slip of the hand must not overwrite the study or its data."""
+    from analysis.biomass.model import load_model
+
+    if out.exists() and (out.is_dir() or out.stat().st_size):
+        try:
+            load_model(out)
+        except InputError as error:
+            raise InputError(f"{out} exists and is not a model: choose another name.") from error
+
+
+@commands.command()
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `ecotone train`.")],
+    rasters: Annotated[
+        list[str], typer.Argument(metavar="RASTER...", help="The embeddings: files or globs.")
+    ],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The GeoTIFF to write.")],
+    layer: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=PATH", help="A further layer of the model's input, such as dem."
+        ),
+    ] = None,
+    year: Annotated[int | None, typer.Option(help="The year to take from a Zarr store.")] = None,
+    variable: Annotated[str | None, typer.Option(help="The array in Zarr or NetCDF.")] = None,
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16"],
+        typer.Option(help="auto takes bfloat16 where it is faster and stays accurate."),
+    ] = "auto",
+    device: DeviceOption = "auto",
+) -> None:
+    """Map biomass. Band 1 is AGB in Mg/ha; band 2 is the ensemble's s.d., if there is one."""
+    from analysis.biomass.inference import predict_to_file
+    from analysis.io.rasters import RasterSource
+
+    paths: dict[str, list[str]] = {}
+    for entry in layer or []:
+        name, _, path = entry.partition("=")
+        if not (name and path):
+            raise InputError(f"--layer {entry}: write it as NAME=PATH, such as dem=dem.tif.")
+        paths.setdefault(name, []).append(path)
+    layers = {name: RasterSource(path=tuple(paths[name])) for name in paths}
+    source = RasterSource(path=tuple(rasters), year=year, variable=variable)
+    with progress_bars():
+        written = predict_to_file(model, source, out, layers, device, precision)
+    for made in written:
+        typer.echo(f"Wrote {made}")

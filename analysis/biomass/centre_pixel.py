@@ -1,0 +1,99 @@
+"""A head's output at a sample's centre pixel, which is all that the loss and the scores need."""
+
+import timeit
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis import progress
+from analysis.biomass.heads import FcnFilm, SeparableConvolution
+from analysis.biomass.model import Description, Model
+from analysis.biomass.rows import in_chunks
+from analysis.biomass.samples import Samples
+from analysis.device import choose_device
+
+PIXELS_PER_PASS = {"cpu": 2**13, "cuda": 2**18}
+
+
+def centre_output(network: FcnFilm, patches: Tensor, member: Tensor) -> Tensor:
+    """`network(patches, member)` at the centre, (n,), without the pixels that cannot reach it.
+
+    Each 3 × 3 layer brings the centre one pixel's worth of context, so the area that still matters
+    shrinks by a ring per layer. That halves the published network's work on 25-pixel patches. In
+    training, batch norm takes its statistics from the pixels that are computed.
+    """
+    reach = network.radius
+    values = entry = network.entry(_crop(patches, reach), member)
+    for block in network.blocks:
+        body = _narrowing(block.second, _narrowing(block.first, values, reach - 1), reach - 2)
+        reach -= 2
+        values = _crop(values, reach) + body
+    with torch.autocast(patches.device.type, enabled=False):  # 8 bits would be 1 Mg/ha
+        return network.output((values + _crop(entry, 0)).float()).flatten()
+
+
+def _crop(values: Tensor, radius: int) -> Tensor:
+    rim = max(values.shape[-1] // 2 - radius, 0)
+    return values[..., rim:-rim, rim:-rim] if rim else values
+
+
+def _narrowing(layer: SeparableConvolution, values: Tensor, radius: int) -> Tensor:
+    """The layer's output within `radius` of the centre."""
+    padding = int(values.shape[-1] // 2 <= radius)
+    weight = layer.depthwise.weight
+    spread = functional.conv2d(values.relu(), weight, padding=padding, groups=len(weight))
+    return layer.norm(layer.pointwise(spread))
+
+
+def read_inputs(samples: Samples, description: Description, rows: np.ndarray) -> Tensor:
+    """The network's input, standardised: (n, channels) or (n, side, side, channels)."""
+    values = samples.patches(rows) if description.radius else samples.centres(rows)
+    return torch.from_numpy(description.standardise(values))
+
+
+@torch.no_grad()
+def predict_agb(network: nn.Module, description: Description, inputs: Tensor) -> np.ndarray:
+    """(n,) Mg/ha in float32, as on a map: the mean of the members, each clipped at 0."""
+    inputs = inputs.to(next(network.parameters()).device)
+    if isinstance(network, FcnFilm):
+        members = torch.arange(network.members, device=inputs.device)
+        patches = inputs.permute(0, 3, 1, 2)
+        outputs = torch.stack(
+            [centre_output(network, patches, member.expand(len(inputs))) for member in members], 1
+        )
+    else:
+        outputs = network(inputs)
+    agb = (outputs * description.agb_scale + description.agb_mean).clamp_min(0)
+    return agb.mean(dim=1).cpu().numpy()
+
+
+def predict_samples(
+    network: nn.Module, description: Description, samples: Samples, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some of `rows` at a time, with their predicted biomass."""
+    for part in in_chunks(rows, _rows_per_pass(network, description, samples)):
+        progress.check()
+        yield part, predict_agb(network, description, read_inputs(samples, description, part))
+
+
+def measure_throughput(
+    model: Model, samples: Samples, rows: np.ndarray, device: str
+) -> tuple[float, str]:
+    """Samples per second for all members, from memory, at best of five passes; and on what."""
+    chosen, description = choose_device(device), model.description
+    network = model.network().to(chosen)
+    batch = np.array(rows[: _rows_per_pass(network, description, samples)])
+    inputs = read_inputs(samples, description, batch)
+    seconds = timeit.repeat(lambda: predict_agb(network, description, inputs), repeat=5, number=1)
+    threads = torch.get_num_threads()
+    processor = f"CPU, {threads} thread{'s' * (threads > 1)}"
+    hardware = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else processor
+    return len(batch) / min(seconds), hardware
+
+
+def _rows_per_pass(network: nn.Module, description: Description, samples: Samples) -> int:
+    side = samples.inputs.patch_pixels if description.radius else 1
+    return max(1, PIXELS_PER_PASS[next(network.parameters()).device.type] // side**2)

@@ -1,0 +1,132 @@
+"""The biomass results in plain sentences, whichever way they came out."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from analysis.biomass.blocks import Blocks
+from analysis.biomass.results import ALL_REGIONS, Benchmark, Scene, model_title
+
+# Errors closer than this share are called alike: another seed would move them as much.
+ALIKE = 0.02
+HIGH_BIN_SAMPLES = 30
+
+
+def models_finding(benchmarks: Sequence[Benchmark]) -> str:
+    """The best model and its margin. The study's own models, if any, are compared alone."""
+    own = [benchmark for benchmark in benchmarks if not benchmark.credit]
+    best, *others = sorted(own or benchmarks, key=lambda benchmark: benchmark.overall["rmse"])
+    score = best.overall
+    where = "in held-out spatial blocks" if score["protocol"] == "blocks" else "of the test split"
+    fit = f" (R² {score['r2']:.2f})" if pd.notna(score["r2"]) else ""
+    sentence = (
+        f"{best.title} predicts the {score['n']:,} samples {where} "
+        f"with an RMSE of {score['rmse']:.1f} Mg/ha{fit}"
+    )
+    if not own:
+        return f"{sentence}; these predictions were not made by Ecotone."
+    if score["r2"] <= 0:
+        return f"{sentence}, which is no better than their mean."
+    if not others:
+        return f"{sentence}."
+    worst = others[-1]
+    change = _compared(worst.overall["rmse"], score["rmse"])
+    return f"{sentence}; for {worst.title} the error is {change} ({worst.overall['rmse']:.1f})."
+
+
+def residual_finding(benchmark: Benchmark) -> str:
+    """The bias at the highest biomass that has enough samples to tell."""
+    bins = benchmark.residuals.query("by == 'agb'")
+    enough = bins[bins["n"] >= HIGH_BIN_SAMPLES]
+    row = enough.iloc[-1] if len(enough) else bins.loc[bins["n"].idxmax()]
+    direction = "low" if row["me"] < 0 else "high"
+    return (
+        f"Where the observed biomass is {row['group']} Mg/ha, {benchmark.title} "
+        f"is on average {abs(row['me']):.0f} Mg/ha too {direction}."
+    )
+
+
+def region_finding(metrics: pd.DataFrame) -> str | None:
+    """What it costs to have no samples from a region; None if regions were not compared."""
+    if not (found := _best_model(metrics, "general")):
+        return None
+    title, rmse = found
+    cross, general = rmse["cross_region"].dropna(), rmse["general"].dropna()
+    hardest = (cross / general).drop(ALL_REGIONS).idxmax()
+    return (
+        f"With no samples from the target region, the RMSE of {title} is "
+        f"{_compared(cross[ALL_REGIONS], general[ALL_REGIONS])} "
+        f"({cross[ALL_REGIONS]:.1f} against {general[ALL_REGIONS]:.1f} Mg/ha); it transfers "
+        f"least well to {hardest} ({cross[hardest]:.1f} against {general[hardest]:.1f})."
+    )
+
+
+def year_finding(metrics: pd.DataFrame) -> str | None:
+    """What it costs to train on earlier years; None if years were not compared."""
+    if not (found := _best_model(metrics, "within_year")):
+        return None
+    title, rmse = found
+    cross, within = rmse.loc[ALL_REGIONS, ["cross_year", "within_year"]]
+    return (
+        f"Trained on earlier years instead of the test year, the RMSE of {title} is "
+        f"{_compared(cross, within)} ({cross:.1f} against {within:.1f} Mg/ha)."
+    )
+
+
+def lite_finding(metrics: pd.DataFrame) -> str | None:
+    """What it costs to train on the Lite subsample; None if none was scored."""
+    if not (found := _best_model(metrics, "lite")):
+        return None
+    title, rmse = found
+    lite, full = rmse.loc[ALL_REGIONS].filter(["lite", "blocks", "given_split"])
+    return (
+        f"Trained on the Lite subsample alone, the RMSE of {title} is "
+        f"{_compared(lite, full)} ({lite:.1f} against {full:.1f} Mg/ha)."
+    )
+
+
+def scene_finding(scene: Scene) -> str:
+    """The map closest to the held-out footprints or, without any, what the maps show."""
+    scores = scene.scores().sort_values("rmse")
+    if count := int(scores["n"].iloc[0]):
+        best, worst = scores.iloc[0], scores.iloc[-1]
+        rival = f", against {worst['rmse']:.1f} for {worst['map']}" if len(scores) > 1 else ""
+        return (
+            f"On the {count:,} held-out footprint{'s' * (count > 1)} in {scene.name}, "
+            f"{best['map']} has an RMSE of {best['rmse']:.1f} Mg/ha{rival}."
+        )
+    means = [f"{one.mean_agb:.0f}" for one in sorted(scene.maps, key=lambda one: one.mean_agb)]
+    span = means[0] if means[0] == means[-1] else f"{means[0]} to {means[-1]}"
+    return (
+        f"Mapped biomass in {scene.name} averages {span} Mg/ha; "
+        "no held-out footprint lies here to test it."
+    )
+
+
+def blocks_note(blocks: Blocks, tested_folds: int) -> str:
+    """How the test samples were set apart."""
+    folds = blocks.fold.max()
+    tested = "each" if tested_folds == folds else f"{tested_folds} of them"
+    gap = f"; training keeps {blocks.reach_m:.0f} m from them" if blocks.reach_m else ""
+    return (
+        f"The {len(blocks.rows):,} samples lie in {len(blocks.fold):,} blocks of "
+        f"{blocks.degrees:.3g}°, dealt into {folds} folds with {tested} held out{gap}."
+    )
+
+
+def _best_model(metrics: pd.DataFrame, protocol: str) -> tuple[str, pd.DataFrame] | None:
+    """The title of the best model under `protocol`, and its RMSE by region and protocol."""
+    own = metrics[metrics["credit"] == ""]
+    rows = own[(own["protocol"] == protocol) & (own["region"] == ALL_REGIONS)]
+    if rows.empty:
+        return None
+    features, head = rows.loc[rows["rmse"].idxmin(), ["features", "head"]]
+    model = own[(own["features"] == features) & (own["head"] == head)]
+    return model_title(features, head), model.pivot_table("rmse", "region", "protocol")
+
+
+def _compared(rmse: float, reference: float) -> str:
+    if abs(rmse - reference) <= ALIKE * reference:
+        return "about the same"
+    change = f"{abs(rmse / reference - 1):.0%} " if reference else ""
+    return change + ("higher" if rmse > reference else "lower")

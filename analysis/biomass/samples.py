@@ -1,0 +1,227 @@
+"""One input's channels at each footprint: from a table, cut out of rasters, or in AGBD files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from analysis import progress
+from analysis.biomass.features import STACK_LAYERS, Layer, Stack, input_stack, layers_of
+from analysis.biomass.layers import PRODUCT_OF_LAYER, describe_layer
+from analysis.biomass.map_inputs import MapInputs
+from analysis.biomass.model import Description
+from analysis.errors import InputError
+from analysis.io import agbd
+from analysis.io.disk_arrays import ArrayFile, chunks
+from analysis.io.footprints import Footprints
+from analysis.io.raster_files import AEF, _decode_aef_floats, recognise_product
+from analysis.io.raster_points import windows_around
+from analysis.io.rasters import Raster, RasterSource, grid_bounds
+from analysis.io.sample_tables import SamplesSource
+from analysis.io.source import Settings
+
+
+class InputFiles(Settings):
+    """Where one input is read from, and the side of its patches; 1 if no head needs any."""
+
+    name: str
+    samples: SamplesSource
+    layers: dict[str, tuple[RasterSource, ...]]
+    patch_pixels: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """One input at n footprints. The arrays are mapped from disk, with NaN for what is missing.
+
+    Attributes
+    ----------
+    usable : (n,) whether the centre pixel has every channel.
+    centres : (n, channels).
+    patches : (n, side, side, channels); None if the side is 1, or if they stay in AGBD files.
+    pixel_m : the size of the largest pixels; None for a table's vectors.
+    """
+
+    stack: Stack
+    usable: np.ndarray
+    centres: np.ndarray
+    patches: np.ndarray | None
+    patch_pixels: int
+    pixel_m: float | None
+
+
+class Samples:
+    """What a head is fitted to. `coordinates=False` withholds those channels."""
+
+    def __init__(
+        self, footprints: Footprints, inputs: Inputs, files: InputFiles, coordinates: bool = True
+    ) -> None:
+        self.footprints, self.inputs = footprints, inputs
+        stack = inputs.stack
+        self.stack = Stack(stack.name, stack.layers, stack.coordinates and coordinates)
+        self._channels = len(self.stack.channels)
+        self._agbd = _open_agbd(files) if footprints.in_agbd_files else None
+
+    def centres(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, channels) float32."""
+        return self.inputs.centres[rows, : self._channels]
+
+    def patches(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, side, side, channels) float32. `rows` must rise."""
+        if self._agbd:
+            side = self.inputs.patch_pixels
+            return _agbd_channels(self._agbd, self.stack, self.footprints, rows, side)
+        if self.inputs.patches is None:
+            return self.centres(rows)[:, None, None]
+        return self.inputs.patches[rows, :, :, : self._channels].astype(np.float32, copy=False)
+
+
+def extract_inputs(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
+    """Read one input at every footprint, into files in `folder`."""
+    if files.name in footprints.vectors:
+        return _from_table(footprints, files.name, folder)
+    if footprints.in_agbd_files:
+        return _from_agbd(footprints, files, folder)
+    if missing := [layer for layer in layers_of(files.name) if layer not in files.layers]:
+        raise InputError(
+            f"{footprints.name}: the input {files.name!r} needs {' and '.join(missing)} "
+            "under [biomass.layers], to cut the footprints from."
+        )
+    return _from_rasters(footprints, files, folder)
+
+
+def _from_table(footprints: Footprints, name: str, folder: Path) -> Inputs:
+    bands = footprints.bands[name]
+    product = recognise_product(bands) or PRODUCT_OF_LAYER.get(name)
+
+    def vectors() -> Iterator[np.ndarray]:
+        for rows in chunks(len(footprints)):
+            values = np.array(footprints.vectors[name][rows])
+            if product:  # as in rasters, all zeros is how exports fill gaps
+                values[~values.any(axis=1)] = np.nan
+            yield _decode_aef_floats(values) if product == AEF else values
+
+    stack = Stack(name, (Layer(name, bands, product),))
+    return Inputs(stack, *_store_centres(vectors(), folder), None, 1, None)
+
+
+def _store_centres(parts: Iterator[np.ndarray], folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    usable, centres = ArrayFile(folder / "usable", bool), ArrayFile(folder / "centres", "f4")
+    for values in parts:
+        usable.append(np.isfinite(values).all(axis=1))
+        centres.append(values)
+    return usable.mapped(), centres.mapped()
+
+
+def _open_agbd(files: InputFiles) -> agbd.AgbdPatches:
+    embeddings = {
+        name: [path for entry in entries for path in entry.files()]
+        for name, entries in files.layers.items()
+    }
+    return agbd.AgbdPatches(files.samples.files(), embeddings)
+
+
+def _from_agbd(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
+    patches = _open_agbd(files)
+    layers = {
+        name: Layer(name, bands, PRODUCT_OF_LAYER.get(name))
+        for name, bands in patches.bands.items()
+    }
+    stack = input_stack(files.name, layers)
+
+    def centres() -> Iterator[np.ndarray]:
+        for part in chunks(len(footprints), 4096):
+            progress.report(part.start / len(footprints))
+            rows = np.arange(part.start, part.stop)
+            yield _agbd_channels(patches, stack, footprints, rows, 1)[:, 0, 0]
+
+    side = min(files.patch_pixels, agbd.PATCH_PIXELS)
+    return Inputs(stack, *_store_centres(centres(), folder), None, side, agbd.PIXEL_M)
+
+
+def _agbd_channels(
+    patches: agbd.AgbdPatches, stack: Stack, footprints: Footprints, rows: np.ndarray, side: int
+) -> np.ndarray:
+    rim = int(stack.name in STACK_LAYERS and side < agbd.PATCH_PIXELS)  # for the slope
+    layers = {layer.name: patches.read(layer.name, rows, side + 2 * rim) for layer in stack.layers}
+    lon, lat = footprints.lon[rows, None, None], footprints.lat[rows, None, None]
+    return stack.build(layers, lon, lat)[:, rim : rim + side, rim : rim + side]
+
+
+def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
+    opened = {
+        name: {entry.year: entry.open_mosaics() for entry in files.layers[name]}
+        for name in layers_of(files.name, files.layers)
+    }
+    stack = input_stack(files.name, {name: _describe(name, opened[name]) for name in opened})
+    count, side, channels = len(footprints), files.patch_pixels, len(stack.channels)
+    usable = np.memmap(folder / "usable", bool, "w+", shape=count)
+    centres = np.memmap(folder / "centres", "f4", "w+", shape=(count, channels))
+    # Half precision is far finer than the 8 bits that these products are published in.
+    dtype = "f2" if stack.layers[0].product == AEF else "f4"
+    shape = count, side, side, channels
+    patches = np.memmap(folder / "patches", dtype, "w+", shape=shape) if side > 1 else None
+    pixel_m = 0.0
+    for part in chunks(count):
+        years, done = footprints.year[part], part.start
+        for year in np.unique(years).tolist():
+            for area in _areas(stack, opened, year):
+                waiting = part.start + np.flatnonzero((years == year) & ~usable[part])
+                for row, patch in _cut(area, footprints, waiting, side):
+                    usable[row], centres[row] = True, patch[side // 2, side // 2]
+                    if patches is not None:
+                        patches[row] = patch
+                    pixel_m = max(pixel_m, *area.pixel_m)
+                    if (done := done + 1) % 256 == 0:
+                        progress.report(done / count)
+    return Inputs(stack, usable, centres, patches, side, pixel_m or None)
+
+
+def _describe(name: str, by_year: dict[int | None, list[Raster]]) -> Layer:
+    rasters = [raster for mosaics in by_year.values() for raster in mosaics]
+    first = next((raster for raster in rasters if raster.product), rasters[0])
+    for raster in rasters:
+        if len(raster.bands) != len(first.bands) or raster.product not in (None, first.product):
+            raise InputError(f"{first.name} and {raster.name} do not hold the same {name} bands.")
+    return describe_layer(name, first)
+
+
+def _areas(
+    stack: Stack, opened: dict[str, dict[int | None, list[Raster]]], year: int
+) -> Iterator[MapInputs]:
+    """The year's layers, once for each mosaic of the first. They are read just as for a map."""
+    mosaics = {}
+    for name, by_year in opened.items():
+        undated = next(iter(by_year.values())) if not year and len(by_year) == 1 else []
+        mosaics[name] = by_year.get(year) or by_year.get(None) or undated
+    channels = len(stack.channels)
+    unscaled = Description("lp", stack, (0.0,) * channels, (1.0,) * channels, 0.0, 1.0)
+    first, *others = mosaics
+    for main in mosaics[first]:
+        near = {
+            name: [file for one in mosaics[name] if _overlap(one, main) for file in one.files]
+            for name in others
+        }
+        if all(near.values()):
+            yield MapInputs(unscaled, {first: main} | {name: Raster(near[name]) for name in near})
+
+
+def _overlap(raster: Raster, other: Raster) -> bool:
+    west, south, east, north = grid_bounds(raster.grid, "EPSG:4326")
+    left, bottom, right, top = grid_bounds(other.grid, "EPSG:4326")
+    wraps = west > east or left > right or max(east, right) > 180
+    return south < top and bottom < north and (wraps or (west < right and left < east))
+
+
+def _cut(
+    area: MapInputs, footprints: Footprints, samples: np.ndarray, side: int
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The samples that have data here, each with its patch."""
+    lon, lat = footprints.lon[samples], footprints.lat[samples]
+    for points, block, corners in windows_around(area.main, lon, lat, side):
+        channels = area.channels(block)
+        for sample, (row, column) in zip(samples[points], corners, strict=True):
+            patch = channels[row : row + side, column : column + side]
+            if np.isfinite(patch[side // 2, side // 2]).all():
+                yield sample, patch

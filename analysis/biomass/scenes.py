@@ -1,0 +1,105 @@
+"""A scene's maps, imagery and footprints, brought onto one grid for comparison."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+from pyproj import Transformer
+
+from analysis import progress
+from analysis.biomass.blocks import TEST_FOLD, Blocks
+from analysis.biomass.results import Scene, SceneMap
+from analysis.biomass.rows import draw_at_most, select
+from analysis.biomass.settings import SceneSettings
+from analysis.errors import InputError
+from analysis.io.footprints import Footprints
+from analysis.io.raster_points import locate_within, windows_around
+from analysis.io.rasters import Raster, open_raster
+from analysis.spatial.tiles import Grid
+
+MOST_SIDE_CELLS, MOST_FOOTPRINTS = 2048, 200_000
+
+
+def compose_scene(
+    settings: SceneSettings,
+    predicted: dict[str, list[Path]],
+    footprints: Footprints | None,
+    blocks: Blocks | None,
+    folder: Path,
+) -> Scene:
+    """Gather the study's `predicted` maps, by title, and the scene's ready-made ones."""
+    rasters = {title: open_raster(paths) for title, paths in predicted.items()}
+    if taken := rasters.keys() & settings.maps.keys():
+        raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
+    rasters |= {title: source.open() for title, source in settings.maps.items()}
+    first = next(iter(rasters.values()))
+    grid = _display_grid(first.grid)
+    maps = []
+    for title, raster in progress.track(rasters.items()):
+        is_own = title in predicted
+        agb, *spread = raster.read_onto(grid, None if is_own else [0]).transpose(2, 0, 1)
+        if np.isnan(agb).all():
+            raise InputError(f"{raster.name} has no values within scene {settings.name}.")
+        credit = "" if is_own else settings.credit or "made elsewhere"
+        maps.append(SceneMap(title, agb, spread[0] if spread else None, credit))
+    imagery = _colours(settings.imagery.open(), grid) if settings.imagery else None
+
+    types = dict.fromkeys(["lon", "lat", "observed"], "float64")
+    types |= {"year": "Int16", "region": "str", "land_cover": "str", "held_out": "bool"}
+    inside = pd.DataFrame(columns=list(types))
+    if footprints and blocks:
+        inside = _footprints_in(first, settings.year, footprints, blocks, folder)
+    inside = inside[list(types)].astype(types)
+    lon, lat = inside["lon"].to_numpy(), inside["lat"].to_numpy()
+    x, y = Transformer.from_crs(4326, grid.crs, always_xy=True).transform(lon, lat)
+    values = {title: _values_at(raster, lon, lat) for title, raster in rasters.items()}
+    return Scene(settings.name, grid, maps, imagery, inside.assign(x=x, y=y), pd.DataFrame(values))
+
+
+def training_places(footprints: Footprints, blocks: Blocks, folder: Path) -> pd.DataFrame:
+    """`lon, lat` of the samples that the mapping models were fitted to."""
+    rows = select(blocks.rows, partial(blocks.clear_of, blocks.fold == TEST_FOLD), folder)
+    return pd.DataFrame({"lon": footprints.lon[rows], "lat": footprints.lat[rows]})
+
+
+def _display_grid(grid: Grid) -> Grid:
+    step = -(-max(grid.height, grid.width) // MOST_SIDE_CELLS)
+    transform = tuple(Affine(*grid.transform) @ Affine.scale(step))[:6]
+    return Grid(grid.crs, transform, -(-grid.height // step), -(-grid.width // step))
+
+
+def _colours(raster: Raster, grid: Grid) -> np.ndarray:
+    """One stretch for the three bands keeps their balance. Nodata is white."""
+    if len(raster.bands) not in (3, 4):
+        raise InputError(
+            f"{raster.name}: imagery must have red, green and blue bands, "
+            f"but it has {len(raster.bands)}."
+        )
+    values = raster.read_onto(grid, [0, 1, 2])
+    if np.isnan(values).all():
+        raise InputError(f"{raster.name}: the imagery does not cover its scene.")
+    low, high = np.nanpercentile(values, [1, 99])
+    shares = np.clip((values - low) / max(high - low, 1e-12), 0, 1)
+    return np.round(255 * np.nan_to_num(shares, nan=1)).astype(np.uint8)
+
+
+def _footprints_in(
+    raster: Raster, year: int | None, footprints: Footprints, blocks: Blocks, folder: Path
+) -> pd.DataFrame:
+    def is_inside(rows: np.ndarray) -> np.ndarray:
+        inside = locate_within(raster, footprints.lon[rows], footprints.lat[rows])[1]
+        return inside & np.isin(footprints.year[rows], [0, year]) if year else inside
+
+    rows = np.array(
+        draw_at_most(select(blocks.rows, is_inside, folder), MOST_FOOTPRINTS, 0, folder)
+    )
+    return footprints.describe(rows).assign(held_out=blocks.is_tested([TEST_FOLD], rows))
+
+
+def _values_at(raster: Raster, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    values = np.full(len(lon), np.nan, np.float32)
+    for points, block, pixels in windows_around(raster, lon, lat):
+        values[points] = raster.read(block, [0])[*pixels.T, 0]
+    return values
