@@ -62,8 +62,8 @@ class Reference:
 
     name: str
     cells: pd.DataFrame
-    values: pd.DataFrame
-    flags: pd.DataFrame
+    values: dict[str, np.ndarray]
+    flags: dict[str, np.ndarray]
     cell_degrees: float
     dropped: pd.DataFrame
 
@@ -74,9 +74,9 @@ class Reference:
         dropped = join_dropped([self.dropped, dropped_rows(gone["source"], gone["row"], reason)])
         if not kept.any():
             raise nothing_left(self.name, dropped)
-        cells, values, flags = (
-            frame[kept].reset_index(drop=True) for frame in (self.cells, self.values, self.flags)
-        )
+        cells = self.cells[kept].reset_index(drop=True)
+        values = {name: column[kept] for name, column in self.values.items()}
+        flags = {name: column[kept] for name, column in self.flags.items()}
         return replace(self, cells=cells, values=values, flags=flags, dropped=dropped)
 
 
@@ -89,23 +89,30 @@ def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
 
 def read_reference(source: ReferenceSource, values: list[str], flags: list[str]) -> Reference:
     """Read the reference, with its columns of ready-made map `values` and of `flags`."""
-    cells, numbers, marks, ledgers = [], [], [], []
+    parts, ledgers = [], []
     for table in read_tables(source):
         table, lon, lat = locate(table, source)
-        cells.append(_read_cells(table, source).assign(lon=lon, lat=lat))
-        rows = pd.RangeIndex(len(table))
-        columns = {name: table.numbers(table.require("column", [], name)) for name in values}
-        numbers.append(pd.DataFrame({name: without_fill(columns[name]) for name in values}, rows))
-        marks.append(pd.DataFrame({name: _read_flags(table, name) for name in flags}, rows))
+        parts.append(
+            (
+                _read_cells(table, source).assign(lon=lon, lat=lat),
+                {name: table.numbers(table.require("column", [], name)) for name in values},
+                {name: _read_flags(table, name) for name in flags},
+            )
+        )
         ledgers.append(table.dropped)
-    if not sum(map(len, cells)):
+    if not any(len(part[0]) for part in parts):
         raise nothing_left(source.name, join_dropped(ledgers))
-    frame, ready, flagged = (
-        pd.concat(parts, ignore_index=True) for parts in (cells, numbers, marks)
+    frames, numbers, marks = zip(*parts, strict=True)
+    cells = pd.concat(frames, ignore_index=True)
+    epochs = cells.pop("epoch")
+    reference = Reference(
+        source.name,
+        cells,
+        {name: without_fill(np.concatenate([part[name] for part in numbers])) for name in values},
+        {name: np.concatenate([part[name] for part in marks]) for name in flags},
+        _grid_degrees(cells) if source.cell_degrees is None else source.cell_degrees,
+        join_dropped(ledgers),
     )
-    epochs = frame.pop("epoch")
-    side = _grid_degrees(frame) if source.cell_degrees is None else source.cell_degrees
-    reference = Reference(source.name, frame, ready, flagged, side, join_dropped(ledgers))
     if epochs.notna().any() or source.epoch:
         epoch = source.epoch or epochs.max()
         reference = reference.drop(epochs != epoch, f"not of epoch {epoch:.0f}")

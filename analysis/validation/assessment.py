@@ -11,6 +11,8 @@ from analysis.validation.scores import binned_means, rmse_differences, score_map
 
 DENSEST_SHARE = 0.1
 FEWEST_DENSE = 5
+DISTANT_YEARS = 3
+SLIGHT_RATIO = 0.97  # of two RMSEs
 
 
 class Assessment:
@@ -40,50 +42,86 @@ class Assessment:
     def differences(self) -> pd.DataFrame:
         return rmse_differences(self.observed, self.predicted, self.seed)
 
-    @cached_property
-    def errors(self) -> pd.DataFrame:
-        """(rows, maps) of map − reference."""
-        return self.predicted.sub(self.observed, axis=0)
-
     def finding(self) -> str:
         """How close the one map is, or whether the best map is clearly closer than the next."""
         titles, noun = self.comparison.titles, self.comparison.noun
         if not len(self.rows):
-            return f"No reference {noun} is selected."
+            if len(self.comparison.shared_rows(self.maps)):
+                return f"No reference {noun} passes these filters."
+            return f"These maps share no reference {noun}, so they can only be scored apart."
         where = f"On {len(self.rows):,} reference {noun}{'s' * (len(self.rows) > 1)}"
-        best, *others = self.scores.sort_values("rmse", kind="stable").itertuples()
+        best, *others = self._ranking.itertuples()
         if not others:
-            bias = f"{abs(best.me):.1f} Mg/ha {'low' if best.me < 0 else 'high'}"
             fit = f" (R² {_minus(f'{best.r2:.2f}')})" if np.isfinite(best.r2) else ""
             return (
                 f"{where}, {titles[best.map]} has an RMSE of {best.rmse:.1f} Mg/ha{fit} "
-                f"and reads {bias} on average."
+                f"and {_reads(best.me, 1)} on average."
             )
         first, second = titles[best.map], titles[others[0].map]
         figures = f"RMSE {best.rmse:.1f} against {others[0].rmse:.1f} Mg/ha"
-        in_pair = self.differences[["map", "other"]].isin([best.map, others[0].map]).all(axis=1)
-        low, high = self.differences.loc[in_pair, ["low", "high"]].iloc[0]
+        low, high = self._leading_pair()[["low", "high"]]
         if np.isnan(low):
             return f"{where}, too few to rank them, {first} and {second} have {figures}."
-        lead = f" lead the {len(self.maps)} maps and" * (len(others) > 1)
         if low <= 0 <= high:
-            return f"{where}, {first} and {second}{lead} are tied: {figures} is within chance."
+            place = " for first place" * (len(others) > 1)
+            return f"{where}, {first} and {second} are tied{place}: {figures} is within chance."
         rest = ", the next best" * (len(others) > 1)
-        return f"{where}, {first} is more accurate than {second}{rest}: {figures}."
+        degree = "slightly " * (best.rmse > SLIGHT_RATIO * others[0].rmse)
+        return f"{where}, {first} is {degree}more accurate than {second}{rest}: {figures}."
+
+    def interval(self) -> str:
+        """The RMSE difference between the two best maps; "" without two, or with too few cells."""
+        if len(self.maps) < 2 or np.isnan((pair := self._leading_pair())["low"]):
+            return ""
+        one, other = (self.comparison.titles[pair[key]] for key in ("map", "other"))
+        difference, low, high = (
+            _minus(f"{pair[key]:+.1f}") for key in ("difference", "low", "high")
+        )
+        return (
+            f"The RMSE of {one} minus that of {other} is {difference} Mg/ha "
+            f"(95% paired bootstrap interval {low} to {high})."
+        )
 
     def saturation(self) -> str:
         """How the maps read where the reference is highest; "" if too few cells are there."""
         if len(self.rows) * DENSEST_SHARE < FEWEST_DENSE:
             return ""
         threshold = np.quantile(self.observed, 1 - DENSEST_SHARE)
+        errors = self.comparison.errors.iloc[self.rows[self.observed >= threshold]].mean()
         readings = [
-            f"{self.comparison.titles[str(name)]} reads {abs(error):.0f} Mg/ha "
-            + ("low" if error < 0 else "high")
-            for name, error in self.errors[self.observed >= threshold].mean().items()
+            f"{self.comparison.titles[name]} {_reads(errors[name], 0)}" for name in self.maps
         ]
-        listed = " and ".join(filter(None, [", ".join(readings[:-1]), readings[-1]]))
-        noun = self.comparison.noun
-        return f"In the densest tenth of {noun}s, from {threshold:.0f} Mg/ha up, {listed}."
+        where = f"In the tenth of {self.comparison.noun}s with most biomass"
+        return f"{where} (from {threshold:.0f} Mg/ha), {_joined(readings)}."
+
+    def year_gap(self) -> str:
+        """Which maps are of another time than their cells; "" if none is known to be."""
+        comparison = self.comparison
+        gaps = comparison.years[self.maps].sub(comparison.cells["year"], axis=0).abs()
+        counts = (gaps.iloc[self.rows] > DISTANT_YEARS).sum()
+        parts = [
+            f"{comparison.titles[name]} at {counts[name]:,}" for name in self.maps if counts[name]
+        ]
+        lead = f"Map and reference lie more than {DISTANT_YEARS} years apart for"
+        return f"{lead} {_joined(parts)} of these {comparison.noun}s." if parts else ""
+
+    @cached_property
+    def _ranking(self) -> pd.DataFrame:
+        return self.scores.sort_values("rmse", kind="stable")
+
+    def _leading_pair(self) -> pd.Series:
+        leaders = self._ranking["map"].tolist()[:2]
+        return self.differences[self.differences[["map", "other"]].isin(leaders).all(axis=1)].iloc[
+            0
+        ]
+
+
+def _reads(error: float, decimals: int) -> str:
+    return f"reads {abs(error):.{decimals}f} Mg/ha {'low' if error < 0 else 'high'}"
+
+
+def _joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _minus(number: str) -> str:

@@ -47,7 +47,7 @@ def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
         chosen = np.ones(len(cells), bool) if year is None else means["year"].to_numpy() == year
         if chosen.any():
             means.loc[chosen, ["agb", "coverage"]] = _average_mosaics(agb_map, squares[chosen])
-    return means
+    return means.round(6)
 
 
 def _average_mosaics(agb_map: AgbMap, squares: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pyproj import CRS
 
 from analysis.io.agb_maps import AgbMap
 from analysis.io.rasters import Raster
+from analysis.spatial.sphere import EARTH_RADIUS_KM
 from analysis.spatial.tiles import Grid
 
 CHIP_PIXELS = 240
@@ -20,13 +21,13 @@ class Chips:
 
     Attributes
     ----------
-    side_degrees : their extent.
-    imagery : (rows, columns, 3) as stored, NaN for nodata; None if there is none here.
+    height_km : their extent from north to south.
+    imagery : (rows, columns, 3) from 0 to 255, NaN for nodata; None if there is none here.
     maps : by name, (rows, columns) in Mg/ha, NaN for nodata.
     edges, shares : the histograms' common bin edges, and by name the share of the area in each bin.
     """
 
-    side_degrees: float
+    height_km: float
     imagery: np.ndarray | None
     maps: dict[str, np.ndarray]
     edges: np.ndarray
@@ -62,4 +63,7 @@ def cut_chips(
     )
     if colours is not None and np.isnan(colours).all():
         colours = None
-    return Chips(side, colours, {name: chips[name] for name in values}, edges, shares)
+    elif colours is not None and not 1 < np.nanmax(colours) <= 255:  # reflectances, not colours
+        colours = (255 * colours / max(np.nanquantile(colours, 0.99), 1e-6)).clip(0, 255)
+    height_km = np.radians(side) * EARTH_RADIUS_KM
+    return Chips(height_km, colours, {name: chips[name] for name in values}, edges, shares)

@@ -1,7 +1,8 @@
 """Reference cells beside every map's value: what the scores and the page are computed from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,9 +43,36 @@ class Comparison:
         """What a row is."""
         return "cell" if self.cell_degrees else "plot"
 
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """(n, maps) of map − reference."""
+        return self.values.sub(self.cells["agb"], axis=0)
+
     def shared_rows(self, maps: Sequence[str], subset: str = ALL) -> np.ndarray:
         """The positions of the cells of `subset` in which each of `maps` has a value."""
         return np.flatnonzero(self.values[list(maps)].notna().all(axis=1) & self.subsets[subset])
+
+    def narrow(
+        self, rows: np.ndarray, ranges: Mapping[str, tuple[float, float]], biome: str = ""
+    ) -> np.ndarray:
+        """Those of `rows` within the inclusive `ranges` of columns of `cells`, and in `biome`."""
+        cells = self.cells.iloc[rows]
+        kept = (cells["biome"] == biome) | (not biome)
+        for column, (low, high) in ranges.items():
+            kept &= cells[column].between(low, high)
+        return rows[kept]
+
+    def at(self, row: int) -> pd.DataFrame:
+        """One cell, a row per map: `title, agb, error` (map − reference), `coverage, year`."""
+        parts = {
+            "agb": self.values,
+            "error": self.errors,
+            "coverage": self.coverage,
+            "year": self.years,
+        }
+        return pd.DataFrame(
+            {"title": pd.Series(self.titles)} | {key: part.iloc[row] for key, part in parts.items()}
+        )
 
     def table(self) -> pd.DataFrame:
         """A row per cell: its reference, each map's `agb_`, `coverage_` and `year_`, subsets."""
@@ -64,7 +92,7 @@ def compare_maps(
 ) -> Comparison:
     """Join the maps, each given by `average_map` or as the name of a reference column."""
     means = {
-        name: reference.values[[one]].set_axis(["agb"], axis=1) if isinstance(one, str) else one
+        name: pd.DataFrame({"agb": reference.values[one]}) if isinstance(one, str) else one
         for name, one in maps.items()
     }
     values, coverage, years = (
@@ -78,16 +106,15 @@ def compare_maps(
 
     ledgers, scored = [reference.dropped], np.ones(len(values), bool)
     for name, title in titles.items():
-        reasons = {
-            f"less than {min_coverage:.0%} covered by {title}": partly[name],
-            f"no value in {title}": values[name].isna(),
-        }
-        for reason, lacking in reasons.items():
-            gone = reference.cells[scored & lacking]
-            ledgers.append(dropped_rows(gone["source"], gone["row"], reason))
-            scored = scored & ~lacking.to_numpy()
-    if not scored.any():
-        raise nothing_left(reference.name, join_dropped(ledgers))
+        lacking = values[name].isna().to_numpy()
+        reasons = np.where(
+            partly[name], f"less than {min_coverage:.0%} covered by {title}", f"no value in {title}"
+        )
+        ledger = dropped_rows(reference.cells["source"], reference.cells["row"], reasons)
+        if lacking.all():
+            raise nothing_left(reference.name, join_dropped([reference.dropped, ledger]))
+        ledgers.append(ledger[scored & lacking])
+        scored &= ~lacking
 
     cells = reference.cells.assign(training_km=np.nan if distances is None else distances["true"])
     members = pd.DataFrame({ALL: True}, cells.index)

@@ -11,9 +11,15 @@ from analysis.io.tables import TableSource
 
 
 class RasterMap(AgbMapSource):
-    """A map in Mg/ha: one raster, a mosaic, or either for several years."""
+    """A map in Mg/ha: one raster, a mosaic, or either for several years.
+
+    Attributes
+    ----------
+    trained_as : the head of this study's model that made it, whose training cells are left out.
+    """
 
     label: str | None = None
+    trained_as: str | None = None
 
 
 class ColumnMap(Settings):
@@ -94,6 +100,9 @@ class ValidationSettings(Settings):
     def _check_subsets(self) -> "ValidationSettings":
         if self.subsets and not self.training_regions:
             raise ValueError("subsets need training_regions")
+        for named in (self.maps, self.subsets):
+            if len({one.label or name for name, one in named.items()}) < len(named):
+                raise ValueError("each map and each subset needs a label of its own")
         if "all" in self.subsets:
             raise ValueError("the subset name 'all' is taken")
         return self

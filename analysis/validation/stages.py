@@ -32,16 +32,17 @@ class ValidationStages:
         self._files: dict[str, AgbMapSource | Stage[list[Path]]] = {}
         columns, trained_at = {}, []
         for name, one in settings.maps.items():
-            match one:
-                case ColumnMap():
-                    columns[name] = one.column
-                case RasterMap():
-                    self._files[name] = one.model_copy(update={"label": None})
-                case ModelMap() if biomass:
-                    self._files[name] = biomass.predicted_rasters(one.head)
-                    trained_at.append(biomass.training_places(one.head))
-                case ModelMap():
-                    raise InputError(f"validation.maps.{name}: `head` needs a [biomass] section.")
+            if isinstance(one, ColumnMap):
+                columns[name] = one.column
+                continue
+            if isinstance(one, RasterMap):
+                self._files[name] = one.model_copy(update={"label": None})
+            if head := one.head if isinstance(one, ModelMap) else one.trained_as:
+                if biomass is None:
+                    raise InputError(f"validation.maps.{name} needs a [biomass] section.")
+                trained_at.append(biomass.training_places(head))
+                if isinstance(one, ModelMap):
+                    self._files[name] = biomass.predicted_rasters(head)
 
         self.reference = cache.stage(
             "Reading the reference",
@@ -99,7 +100,8 @@ class ValidationStages:
         return Assessment(comparison, maps, rows, self.settings.seed)
 
     def findings(self) -> list[str]:
-        return [self.assess().finding()]
+        assessment = self.assess()
+        return [assessment.finding(), *filter(None, [assessment.year_gap()])]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         assessments = {subset: self.assess(subset) for subset in self.comparison.result().subsets}

@@ -1,5 +1,6 @@
 """The look of every figure, whether made with Bokeh or with HoloViews."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,3 +44,11 @@ def style_figure(plot: Plot, name: str) -> None:
 def _text(prefix: str, colour: str, size_px: int) -> dict[str, Any]:
     style = {"font": SANS, "color": colour, "font_size": f"{size_px}px", "font_style": "normal"}
     return {f"{prefix}_{key}": value for key, value in style.items()}
+
+
+def round_up(value: float) -> float:
+    """A round end for an axis or a colour ramp: 65, 150 or 0.25; 1 unless `value` is positive."""
+    if not value > 0:
+        return 1.0
+    step = 10 ** math.floor(math.log10(value)) / 2
+    return round(math.ceil(value / step) * step, 12)

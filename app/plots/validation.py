@@ -1,30 +1,26 @@
-"""The figures of the Validation page. Scatters and map share one source, and so one selection."""
+"""The figures of the Validation page."""
 
 from itertools import cycle
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from bokeh.models import (
-    ColumnDataSource,
-    GlyphRenderer,
-    HoverTool,
-    LassoSelectTool,
-    LinearColorMapper,
-    Range1d,
-    Slope,
-)
+from bokeh.models import ColumnDataSource, HoverTool, Label, LassoSelectTool, Range1d, Slope
 from bokeh.plotting import figure
 
-from analysis.spatial.mercator import Bounds, bounds_around, project, project_lines
+from analysis.spatial.mercator import bounds_around, project, project_lines
 from analysis.validation.comparison import Comparison
-from app.plots.figures import new_figure
+from app.plots.figures import new_figure, round_up
+from app.plots.images import pack, rgb, shade
 from app.plots.maps import map_figure
-from app.plots.theme import ACCENT, BIOMASS, DIVERGING, GREY, INK, LAND, MUTED, SERIES
+from app.plots.points import Points
+from app.plots.theme import ACCENT, BIOMASS, DIVERGING, GREY, INK, LAND, MUTED, SANS, SERIES
 
-MANY_CELLS = 3000  # from here on, marks are small and drawn by WebGL
-FILL = {"sizing_mode": "stretch_both", "height": None}
+FEWEST_IN_BIN = 3  # fewer cells show no trend
+BIN_COLUMNS = ["low", "high", "n", "reference", "mean", "p25", "p75"]
+FILL: dict[str, Any] = {"sizing_mode": "stretch_both", "height": None}
 
 
 def map_colours(comparison: Comparison) -> dict[str, str]:
@@ -33,183 +29,116 @@ def map_colours(comparison: Comparison) -> dict[str, str]:
 
 
 class CellFigures:
-    """A scatter per map, their binned means, and the cells on a map.
+    """A scatter per map, the maps' binned means, and the cells on a world map.
 
     Attributes
     ----------
-    source : the cells on show; `rows` holds their positions in the comparison.
-    marks : each figure that has cells to click, with their renderer.
+    top : the end of the biomass axes. The few cells beyond it are drawn on it.
     """
 
     def __init__(self, comparison: Comparison) -> None:
-        self.comparison = comparison
-        self.rows = np.arange(0)
+        self._comparison, self._colours = comparison, map_colours(comparison)
         cells = comparison.cells
-        self.bounds = bounds_around(cells["lon"], cells["lat"])
-        x, y = project(cells["lon"], cells["lat"], self.bounds)
-        # Bokeh reads column names as code, so the user's names stay out of them.
-        self._fields = {name: f"map{number}" for number, name in enumerate(comparison.titles)}
-        self._columns = comparison.values.rename(columns=self._fields).assign(agb=cells["agb"])
-        self._columns = self._columns.astype("float32").assign(x=x, y=y, shade=np.float32(0))
-        self.source = ColumnDataSource(self._data(self.rows), name="validation-cells")
-        self._opened = ColumnDataSource(self._data(self.rows))
-        self._bins = {name: ColumnDataSource(_bin_data(pd.DataFrame())) for name in self._fields}
-        self._many = len(cells) > MANY_CELLS
-        self._top = 1.04 * max(1.0, np.nanmax(self._columns[["agb", *self._fields.values()]]))
-
-        self.marks: list[tuple[figure, GlyphRenderer]] = []
-        self.scatters = {name: self._scatter(name) for name in self._fields}
+        largest = np.maximum(cells["agb"], comparison.values.max(axis=1))
+        self.top = round_up(min(largest.max(), 1.3 * largest.quantile(0.995)))
+        lowest = min(comparison.values.min().min(), 0) - 0.02 * self.top
+        self._axes = {axis: Range1d(lowest, 1.02 * self.top) for axis in ("x_range", "y_range")}
+        self._bins = {
+            name: ColumnDataSource({column: [] for column in BIN_COLUMNS}) for name in self._colours
+        }
+        self.scatters = {
+            name: self._scatter(name, number) for number, name in enumerate(self._colours)
+        }
         self.binned = self._binned()
-        self._shades = LinearColorMapper(BIOMASS)
-        self.map = self._map()
-
-    def show_cells(self, rows: np.ndarray, selected: np.ndarray) -> None:
-        """Draw the cells at `rows`, with those of them that are in `selected` standing out."""
-        self.rows = rows
-        self.source.data = self._data(rows)
-        self.source.selected.indices = np.flatnonzero(np.isin(rows, selected)).tolist()
-
-    def show_bins(self, bins: pd.DataFrame) -> None:
-        """Draw `Assessment.bins`."""
-        for name, source in self._bins.items():
-            source.data = _bin_data(bins[bins["map"] == name])
-
-    def show_opened(self, row: int | None) -> None:
-        """Ring one cell in every figure, or none."""
-        self._opened.data = self._data(np.array([] if row is None else [row], dtype=int))
-
-    def shade_by(self, name: str | None) -> LinearColorMapper:
-        """Colour the map by one map's error, or with None by the reference."""
-        agb = self.comparison.cells["agb"]
-        shade = agb if name is None else self.comparison.errors[name]
-        limit = _round_up(
-            np.nanquantile(np.abs(agb if name is None else self.comparison.errors), 0.95)
+        self._bounds = bounds_around(cells["lon"], cells["lat"])
+        self.world = Points(
+            map_figure("validation-map", self._bounds, **FILL),
+            *project(cells["lon"], cells["lat"], self._bounds),
+            size=7.5,
+            line_color=INK,
+            line_alpha=0.45,
+            line_width=0.6,
         )
-        self._columns["shade"] = shade.astype("float32")
-        self.source.data["shade"] = self._columns["shade"].to_numpy()[self.rows]
-        ramp, low = (BIOMASS, 0) if name is None else (DIVERGING, -limit)
-        self._shades.update(palette=ramp, low=low, high=limit)
-        return self._shades
+        self.world.plot.add_tools(LassoSelectTool(renderers=[], continuous=False))
 
-    def _data(self, rows: np.ndarray) -> dict:
-        return {name: column.to_numpy()[rows] for name, column in self._columns.items()}
+    @property
+    def points(self) -> list[Points]:
+        """Every figure's cells."""
+        return [*self.scatters.values(), self.world]
 
-    def _agb_figure(self, name: str, y_label: str, **options: object) -> figure:
-        lowest = min(np.nanmin(self.comparison.values), 0) - 0.02 * self._top
-        plot = new_figure(
-            name,
-            x_range=Range1d(lowest, self._top),
-            y_range=Range1d(lowest, self._top),
-            x_axis_label="Reference (Mg/ha)",
-            y_axis_label=y_label,
-            toolbar_inner=True,
-            **FILL | options,
-        )
+    def show_scatters(self, scored: np.ndarray, passed: np.ndarray, bins: pd.DataFrame) -> None:
+        """Draw the `scored` cells over those that `passed` the filters, and `Assessment.bins`."""
+        drawn = bins[(bins["n"] >= FEWEST_IN_BIN) & (bins["reference"] <= self.top)]
+        for name, points in self.scatters.items():
+            points.show(scored, np.repeat(pack(rgb([self._colours[name]])), len(points.x)), passed)
+            own = drawn[drawn["map"] == name]
+            self._bins[name].data = {column: own[column].to_numpy(float) for column in BIN_COLUMNS}
+
+    def show_world(self, scored: np.ndarray, name: str | None) -> tuple[Any, float, float]:
+        """Colour the cells by a map's error, or with None by the reference.
+
+        Returns the ramp and its two ends.
+        """
+        agb, errors = self._comparison.cells["agb"], self._comparison.errors
+        high = round_up(np.nanquantile(agb if name is None else errors.abs(), 0.95))
+        ramp, low = (BIOMASS, 0.0) if name is None else (DIVERGING, -high)
+        colours = shade((agb if name is None else errors[name]).to_numpy(), ramp, low, high)
+        self.world.show(scored, colours, np.arange(len(agb)))
+        return ramp, low, high
+
+    def add_areas(self, areas: gpd.GeoDataFrame, *, land: bool = False) -> bool:
+        """Draw polygons under the cells, as training regions or land. False if there are none."""
+        polygons = areas.geometry[areas.geom_type.str.endswith("Polygon")]
+        if len(polygons):
+            west, _, east, _ = self._bounds
+            parts = shapely.get_parts(polygons.union_all().simplify((east - west) / 3000))
+            x, y = project_lines(shapely.get_exterior_ring(parts), self._bounds)
+            as_land, as_region = (
+                {"fill_color": LAND, "line_color": GREY},
+                {"color": ACCENT, "fill_alpha": 0.2},
+            )
+            style: dict[str, Any] = as_land if land else as_region
+            self.world.plot.patches([x], [y], level="image", line_width=0.7, **style)
+        return bool(len(polygons))
+
+    def _agb_figure(self, name: str, y_label: str, tools: str) -> figure:
+        labels = {"x_axis_label": "Reference (Mg/ha)", "y_axis_label": y_label}
+        plot = new_figure(name, tools=tools, **self._axes, **labels, **FILL)
         plot.axis.ticker.desired_num_ticks = 5
         plot.add_layout(Slope(gradient=1, y_intercept=0, line_color=MUTED, line_dash=[5, 4]))
+        label = Label(x=0.9 * self.top, y=0.9 * self.top, text="1:1 ", text_align="right")
+        label.update(text_color=MUTED, text_font_size="12px", text_font=SANS)
+        plot.add_layout(label)
         return plot
 
-    def _scatter(self, name: str) -> figure:
-        field, colour = self._fields[name], map_colours(self.comparison)[name]
+    def _scatter(self, name: str, number: int) -> Points:
         plot = self._agb_figure(
-            f"validation-scatter-{field}",
-            "Map (Mg/ha)",
-            tools="box_zoom,reset,save",
-            toolbar_location="right",
+            f"validation-scatter-{number}", "Map (Mg/ha)", "box_zoom,reset,save"
         )
-        if self.marks:  # the scatters zoom together
-            plot.update(x_range=self.marks[0][0].x_range, y_range=self.marks[0][0].y_range)
-        alpha = 0.2 if self._many else 0.45
-        self._add_cells(
-            plot,
-            "agb",
-            field,
-            size=3 if self._many else 5.5,
-            fill_color=colour,
-            fill_alpha=alpha,
-            line_color=None,
-        )
-        plot.toolbar.active_drag = plot.select_one(LassoSelectTool)
-        self._add_means(plot, name, INK, fill_color="white")
-        return plot
+        plot.add_tools(lasso := LassoSelectTool(renderers=[], continuous=False))
+        plot.toolbar.active_drag = lasso
+        pair = self._comparison.cells["agb"], self._comparison.values[name]
+        x, y = (agb.clip(upper=self.top).to_numpy() for agb in pair)
+        points = Points(plot, x, y, size=5.5, fill_alpha=0.5, line_color=None)
+        self._add_means(plot, name, INK, "white")
+        return points
 
     def _binned(self) -> figure:
-        plot = self._agb_figure(
-            "validation-bins", "Mean of the map (Mg/ha)", tools="save", toolbar_location="right"
-        )
+        plot = self._agb_figure("validation-bins", "Mean of the map (Mg/ha)", "save")
         means = []
-        for name, colour in map_colours(self.comparison).items():
+        for name, colour in self._colours.items():
             plot.varea("reference", "p25", "p75", source=self._bins[name], color=colour, alpha=0.13)
-            means.append(self._add_means(plot, name, colour, fill_color=colour))
+            means.append(self._add_means(plot, name, colour, colour))
         tooltips = [
             ("Bin", "@low{0}–@high{0} Mg/ha"),
-            (f"{self.comparison.noun.title()}s", "@n{0,0}"),
-            ("Mean reference", "@reference{0.0} Mg/ha"),
-            ("Mean of the map", "@mean{0.0} Mg/ha"),
+            (f"{self._comparison.noun.title()}s", "@n{0,0}"),
+            ("Reference", "@reference{0.0} Mg/ha"),
+            ("Map", "@mean{0.0} Mg/ha"),
         ]
         plot.add_tools(HoverTool(renderers=means, tooltips=tooltips, visible=False))
         return plot
 
-    def _add_means(self, plot: figure, name: str, colour: str, fill_color: str) -> GlyphRenderer:
-        shared = {"x": "reference", "y": "mean", "source": self._bins[name], "line_color": colour}
-        plot.line(**shared, line_width=1.8)
-        return plot.scatter(**shared, size=7, fill_color=fill_color, line_width=1.5)
-
-    def _map(self) -> figure:
-        plot = map_figure("validation-map", self.bounds, **FILL)
-        everywhere = {name: self._columns[name].to_numpy() for name in "xy"}
-        plot.scatter(**everywhere, size=2 if self._many else 3, color=GREY, line_color=None)
-        self._add_cells(
-            plot,
-            "x",
-            "y",
-            size=3.5 if self._many else 7.5,
-            fill_color={"field": "shade", "transform": self._shades},
-            line_color=None if self._many else INK,
-            line_alpha=0.45,
-            line_width=0.6,
-        )
-        return plot
-
-    def _add_cells(self, plot: figure, x: str, y: str, **style: object) -> None:
-        faded = {"fill_color": GREY, "fill_alpha": 0.25, "line_alpha": 0}
-        style |= {f"nonselection_{key}": value for key, value in faded.items()}
-        cells = plot.scatter(x, y, source=self.source, hit_dilation=1.6, **style)
-        ring = {"size": 15, "fill_color": None, "line_color": INK, "line_width": 2}
-        plot.scatter(x, y, source=self._opened, level="annotation", **ring)
-        tooltips = [("Reference", "@agb{0.0} Mg/ha")] + [
-            (self.comparison.titles[name], f"@{field}{{0.0}} Mg/ha")
-            for name, field in self._fields.items()
-        ]
-        plot.add_tools(
-            LassoSelectTool(renderers=[cells], continuous=False),
-            HoverTool(renderers=[cells], tooltips=tooltips, limit=1, visible=False),
-        )
-        plot.output_backend = "webgl" if self._many else "canvas"
-        self.marks.append((plot, cells))
-
-
-def add_areas(plot: figure, areas: gpd.GeoDataFrame, bounds: Bounds, *, land: bool) -> bool:
-    """Draw polygons under the cells, as land or as training regions. False if there are none."""
-    polygons = shapely.get_parts(areas.geometry[areas.geom_type.str.endswith("Polygon")].to_numpy())
-    if len(polygons):
-        polygons = shapely.get_parts(shapely.union_all(polygons))
-        polygons = shapely.simplify(polygons, (bounds[2] - bounds[0]) / 3000)
-        x, y = project_lines(shapely.get_exterior_ring(polygons), bounds)
-        style = (
-            {"fill_color": LAND, "line_color": GREY}
-            if land
-            else {"color": ACCENT, "fill_alpha": 0.2}
-        )
-        plot.patches([x], [y], level="image", line_width=0.7, **style)
-    return bool(len(polygons))
-
-
-def _bin_data(bins: pd.DataFrame) -> dict:
-    columns = ["low", "high", "n", "reference", "mean", "p25", "p75"]
-    return {name: column.to_numpy(float) for name, column in bins.reindex(columns=columns).items()}
-
-
-def _round_up(value: float) -> float:
-    step = 10 ** np.floor(np.log10(max(value, 1))) / 2
-    return float(np.ceil(max(value, 1) / step) * step)
+    def _add_means(self, plot: figure, name: str, line_colour: str, fill_colour: str) -> Any:
+        shared: dict[str, Any] = {"source": self._bins[name], "line_color": line_colour}
+        plot.line("reference", "mean", line_width=1.8, **shared)
+        return plot.scatter("reference", "mean", size=7, fill_color=fill_colour, **shared)

@@ -28,6 +28,12 @@ CHIP = (
 CHIP_GRID = '<div style="display:grid;grid-template-columns:repeat({},1fr);gap:8px">{}</div>'
 
 
+def chip_grid(pictures: list[tuple[str, str]]) -> pn.pane.HTML:
+    """Small square images, each given as its title and its address."""
+    tiles = "".join(CHIP.format(title=escape(title), address=one) for title, one in pictures)
+    return html(CHIP_GRID.format(4 if len(pictures) == 4 else 3, tiles))
+
+
 class ReferenceCell(pn.viewable.Viewer):
     """The cell at position `row` of the comparison."""
 
@@ -86,11 +92,10 @@ class ReferenceCell(pn.viewable.Viewer):
             pictures.append((self._comparison.titles[name], biomass_picture(agb, top)))
         if not pictures:
             return note("The study has no raster of this place, so there are no pixels to show.")
-        tiles = "".join(CHIP.format(title=escape(title), address=one) for title, one in pictures)
         extent = "The cell" if self._comparison.cell_degrees else "Around the plot"
         content = [
             heading(f"{extent}, {chips.height_km:.2g} km from north to south"),
-            html(CHIP_GRID.format(2 if len(pictures) in (1, 2, 4) else 3, tiles)),
+            chip_grid(pictures),
         ]
         if chips.maps:
             content += [

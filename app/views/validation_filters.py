@@ -33,7 +33,7 @@ class Filters(pn.viewable.Viewer):
         )
         biomes = {"All biomes": ""} | {name: name for name in sorted(set(cells["biome"]) - {""})}
         self._biome = pmui.Select(
-            options=biomes, value="", size="small", width=190, align="center", margin=0
+            options=biomes, value="", size="small", width=160, align="center", margin=0
         )
         self._choices = [self._maps, self._subset, self._biome]
         for choice in self._choices:
@@ -61,7 +61,7 @@ class Filters(pn.viewable.Viewer):
         controls = [*self._choices, *self._sliders.values()]
         return card(
             "",
-            row(*controls, gap="6px 22px", styles={"flex-wrap": "wrap"}),
+            row(*controls, gap="6px 20px", styles={"flex-wrap": "wrap"}),
             styles={"padding": "8px 16px"},
         )
 
@@ -71,7 +71,7 @@ class Filters(pn.viewable.Viewer):
         return [name for name in self._comparison.titles if name in self._maps.value]
 
     def rows(self) -> np.ndarray:
-        """The positions of the cells that pass. A slider at rest passes cells that lack its value."""
+        """The positions of the cells that pass. A slider at rest passes those without a value."""
         ranges = {}
         for column, slider in self._sliders.items():
             one_sided = {"plots": (slider.value, math.inf), "training_km": (0, slider.value)}
@@ -99,9 +99,10 @@ class Filters(pn.viewable.Viewer):
             format="0" if column == "year" else "0,0.[000]",
             size="small",
             sizing_mode="stretch_width",
-            min_width=60 + 7 * len(label) + 30 * len(rest),
+            min_width=6 * len(label) + 50 * len(rest),
+            styles={"flex": "1 1 0"},
             max_width=340,
-            margin=0,
+            margin=(4, 0, 0, 0),
             sx=SLIDER_STYLE,
             css_classes=[f"filter-{column}"],
         )

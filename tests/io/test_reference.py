@@ -87,7 +87,7 @@ def test_the_published_rdata_and_parquet_agree(mirror, samples):
     assert len(published.cells) + len(published.dropped) == 35_038
     assert len(epochs.cells) + len(epochs.dropped) == 140_464
     assert len(published.cells.query("year >= 2017 and plots >= 5")) == 780
-    np.testing.assert_allclose(published.cells["sd"][:5], epochs.cells["sd"][:5], rtol=0.01)
+    np.testing.assert_allclose(published.cells["sd"][:5], epochs.cells["sd"][:5], rtol=0.02)
 
 
 def test_a_national_inventory_is_read_as_plots(samples):

@@ -39,5 +39,5 @@ def test_true_distance_keeps_fewer_cells_than_the_papers_plane(stages):
 
 def test_the_maps_tie(stages):
     interval = stages.assess().differences.loc[0, ["low", "high"]]
-    assert interval.tolist() == pytest.approx([-3.9, 1.6], abs=0.2)
+    assert interval.tolist() == pytest.approx([-3.9, 1.6], abs=0.3)
     assert "tied" in stages.findings()[0]

@@ -40,7 +40,10 @@ def test_zero_is_a_value_and_fill_is_not(write_raster, validate, fill, nodata):
     assert stages.dropped()[["row", "reason"]].values.tolist() == [
         [3, "less than 90% covered by ours"]
     ]
-    assert values_of(validate(CELLS, MAP + "\nfilters.min_coverage = 0.3"))[1] == 0
+    assert (
+        values_of(validate(CELLS, MAP + "\nfilters = { min_coverage = 0.3, max_agb = 500 }"))[1]
+        == 0
+    )
 
 
 def test_overlapping_tiles_of_two_utm_zones_count_once(write_raster, validate):
@@ -78,6 +81,7 @@ def test_each_cell_takes_the_nearest_year(write_raster, validate, tmp_path, layo
     cells, path = CELLS | {"year": [2003, 2019]}, '"maps/**/*.*"'
     stages = validate(cells, f"maps.ours = {path}")
     assert values_of(stages) == [10, 18]
+    assert stages.findings()[1].endswith("3 years apart for ours at 1 of these cells.")
     assert stages.chips(1).maps["ours"].mean() == 18
     assert values_of(validate(CELLS, f"maps.ours = {{ path = {path}, year = 2020 }}")) == [20, 20]
     with pytest.raises(InputError, match="set the map's `year`"):

@@ -109,7 +109,7 @@ def test_the_finding_follows_the_result(validate, table, maps, sentence):
 
 def test_saturation_is_measured_in_the_densest_cells(validate):
     stages = validate(cells(101, a=lambda agb: agb.clip(max=200)), 'maps.a.column = "a"')
-    assert stages.assess().saturation().endswith("from 270 Mg/ha up, a reads 85 Mg/ha low.")
+    assert stages.assess().saturation().endswith("(from 270 Mg/ha), a reads 85 Mg/ha low.")
 
 
 def test_cells_are_exported_and_a_second_run_computes_nothing(validate, tmp_path):
@@ -123,3 +123,10 @@ def test_cells_are_exported_and_a_second_run_computes_nothing(validate, tmp_path
 def test_a_models_map_needs_a_model(validate):
     with pytest.raises(InputError, match=r"needs a \[biomass\] section"):
         validate(cells(3), 'maps.ours.head = "mlp"')
+
+
+def test_maps_without_a_common_cell_are_not_compared(validate):
+    stages = validate(cells(2, a=[1, None], b=[None, 1]), TWO_MAPS)
+    assert "share no reference cell" in stages.findings()[0]
+    assert stages.tables()["validation_metrics"]["n"].tolist() == [0, 0]
+    assert stages.comparison.result().shared_rows(["b"]).tolist() == [1]
