@@ -52,14 +52,17 @@ def predict_to_file(
         raise InputError(f"{model_path.name} reads no further layer named {', '.join(unused)}.")
     sources = {first: rasters, **(layers or {})}
     count = len(open_inputs(description, sources))  # refuse before the inputs are checksummed
-    numbered = [out.with_stem(f"{out.stem}-{number + 1}") for number in range(count)]
-    targets = numbered if count > 1 else [out]
     inputs = [model_path, *(path for source in sources.values() for path in source.content_files())]
-    for target in targets:
+    for target in _targets(out, count):
         _check_target(target, inputs)
     cache = cache or Cache()
-    model = cache.stage("Reading the model", _read_model, source=Source(path=(str(model_path),)))
-    maps = plan_map(cache, model, sources, device, precision).result()
+    maps = plan_map(cache, plan_model(cache, model_path), sources, device, precision).result()
+    return save_maps(maps, out)
+
+
+def save_maps(maps: list[Path], out: Path) -> list[Path]:
+    """Copy finished maps out of the cache, to `out` or, if there are several, to `out` numbered."""
+    targets = _targets(out, len(maps))
     for made, target in zip(maps, targets, strict=True):
         with replacing(target) as scratch:
             shutil.copyfile(made, scratch)
@@ -69,8 +72,8 @@ def predict_to_file(
     return targets
 
 
-def _read_model(source: Source) -> Model:
-    return load_model(source.files()[0])
+def _targets(out: Path, count: int) -> list[Path]:
+    return [out.with_stem(f"{out.stem}-{n + 1}") for n in range(count)] if count > 1 else [out]
 
 
 def _check_target(target: Path, inputs: list[Path]) -> None:
@@ -83,6 +86,15 @@ def _check_target(target: Path, inputs: list[Path]) -> None:
         raise InputError(
             f"{target} cannot be written: {folder} is no folder that you may write in."
         )
+
+
+def plan_model(cache: Cache, path: Path) -> Stage[Model]:
+    """A model file as a stage, so that maps are keyed by its content."""
+    return cache.stage("Reading the model", _read_model, source=Source(path=(str(path),)))
+
+
+def _read_model(source: Source) -> Model:
+    return load_model(source.files()[0])
 
 
 def plan_map(

@@ -7,14 +7,14 @@ in the processor's cache and no row is computed twice. A GPU takes the window as
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.biomass.heads import FcnFilm, FilmConvolution, SeparableConvolution
+from analysis.biomass.heads import FcnFilm, FilmConvolution, ResidualBlock, SeparableConvolution
 from analysis.biomass.model import Model
 
 BAND_VALUES_PER_THREAD = 2**20
@@ -76,8 +76,9 @@ class Predictor:
             ]
             self.blocks = [
                 (_fold_separable(block.first, dtype), _fold_separable(block.second, dtype))
-                for block in network.blocks
+                for block in cast(list[ResidualBlock], network.blocks)
             ]
+            assert network.output.bias is not None
             self.output = Affine(network.output.weight.flatten(), network.output.bias)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:

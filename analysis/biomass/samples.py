@@ -15,7 +15,7 @@ from analysis.errors import InputError
 from analysis.io import agbd
 from analysis.io.disk_arrays import ArrayFile, chunks
 from analysis.io.footprints import Footprints
-from analysis.io.raster_files import AEF, _decode_aef_floats, recognise_product
+from analysis.io.raster_files import AEF, decode_aef_floats, recognise_product
 from analysis.io.raster_points import windows_around
 from analysis.io.rasters import Raster, RasterSource, grid_bounds
 from analysis.io.sample_tables import SamplesSource
@@ -100,7 +100,7 @@ def _from_table(footprints: Footprints, name: str, folder: Path) -> Inputs:
             values = np.array(footprints.vectors[name][rows])
             if product:  # as in rasters, all zeros is how exports fill gaps
                 values[~values.any(axis=1)] = np.nan
-            yield _decode_aef_floats(values) if product == AEF else values
+            yield decode_aef_floats(values) if product == AEF else values
 
     stack = Stack(name, (Layer(name, bands, product),))
     return Inputs(stack, *_store_centres(vectors(), folder), None, 1, None)

@@ -92,7 +92,7 @@ class RasterFile:
         except (RasterioError, OSError, ValueError, RuntimeError) as error:
             raise InputError(f"{self.path.name} is damaged or incomplete.") from error
         stored = stored[::-1] if self.bottom_up else stored
-        if self.product == AEF and stored.dtype.kind == "i":
+        if self.product == AEF and stored.dtype == np.int8 and self.nodata in (None, AEF_NODATA):
             values = decode_aef(stored)
         else:
             with np.errstate(over="ignore"):
@@ -101,7 +101,7 @@ class RasterFile:
             if self.nodata is not None:
                 values[stored == self.nodata] = np.nan
             if self.product == AEF:
-                values = _decode_aef_floats(values)
+                values = decode_aef_floats(values)
         if self.product:
             # No embedding is all zeros: that is how exports without a nodata value fill gaps.
             values[~values.any(axis=-1)] = np.nan
@@ -109,7 +109,7 @@ class RasterFile:
         return values
 
 
-def _decode_aef_floats(values: np.ndarray) -> np.ndarray:
+def decode_aef_floats(values: np.ndarray) -> np.ndarray:
     """Decoded values lie within ±1, so larger ones are integer codes saved as floats, or fill."""
     if not (np.abs(values) > 2).any():
         return values

@@ -61,6 +61,9 @@ AEF_FORMS = {
     "bottom-up": lambda path: write_aef(path, CODES, bottom_up=True),
     "no names or nodata": lambda path: write_tiff(path, CODES),
     "int16": lambda path: write_tiff(path, CODES.astype("int16"), nodata=-128),
+    "another nodata": lambda path: write_aef(
+        path, np.where(CODES == -128, -9999, CODES.astype("int16")), nodata=-9999
+    ),
     "codes as floats": lambda path: write_aef(path, CODES.astype("float32"), nodata=None),
     "decoded": lambda path: write_aef(path, decoded(CODES).astype("float64"), nodata=None),
     "zeros as fill": lambda path: write_aef(path, np.nan_to_num(decoded(CODES)), nodata=None),
