@@ -72,6 +72,8 @@ def read_class_map(source: ClassMapSource) -> ClassMap:
         parts = [_from_raster(raster, source) for raster in open_mosaics(paths)]
     else:
         parts = [_from_table(table, source) for table in read_tables(source)]
+    if not parts:
+        raise InputError(f"{source.name}: it is empty.")
     patches, codes, ledgers = zip(*parts, strict=True)
     polygons, all_codes = pd.concat(patches, ignore_index=True), pd.concat(codes)
 
@@ -123,7 +125,7 @@ def _label_column(table: Table, source: ClassMapSource) -> str:
 
 def _name_classes(codes: pd.Series, source: ClassMapSource) -> tuple[pd.Series, np.ndarray]:
     """Each code's label, and whether it is left out."""
-    labels = codes.map(source.names).fillna(codes).astype("str")
+    labels = codes.replace(source.names)
     unwanted = [*map(str, source.leave_out), *NEVER_A_CLASS]
     return labels, is_among(codes, unwanted) | is_among(labels, unwanted)
 

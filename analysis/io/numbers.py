@@ -45,7 +45,7 @@ def parse_numbers(cells: pd.Series, decimal: str | None, thousands: bool = True)
         raise UnreadableNumber(row, f"{written[row][:40]!r} is not a number")
 
     either = point & comma & cells.str.contains("[.,]")
-    marks = decimal_marks(cells) or {decimal}
+    marks = decimal_marks(cells) or {decimal or ""}
     if not thousands:
         comma &= cells.str.contains(",")
     elif marks == {"."}:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.io.columns import listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
 from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.footprints import nothing_left
 from analysis.io.names import spelling_key, unify
 from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
 from analysis.io.tables import Table, TableSource, read_tables
@@ -16,7 +16,9 @@ from analysis.spatial.sphere import distance_km
 
 PLOT = [
     "plot id|plot|plot code|plot name|plot no|plot number|ua|parcela|id parcela|parcela id",
-    "site id|site|route|releve|location id|event id|sample id|unidade amostral",
+    "site id|site|route|releve|unidade amostral",
+    "location id",
+    "event id|sample id",
 ]
 PLOT_RADIUS_KM = 0.25
 MOST_MATRIX_CELLS = 2_000_000_000
@@ -61,53 +63,47 @@ class Plots:
 
 def read_plots(source: PlotsSource) -> Plots:
     """Read the records, and gather them by plot."""
-    parts = [_read_part(table, source) for table in read_tables(source)]
-    rows = pd.concat([rows for rows, _, _ in parts], keys=range(len(parts)))
-    records = pd.concat([records for _, records, _ in parts], keys=range(len(parts)))
-
-    # A plot's place may be written on only one of its rows.
-    rows["plot_id"] = unify(rows["plot_id"], rows["plot_id"].str.casefold())
-    places = rows.groupby("plot_id")[["lon", "lat"]].transform("first")
-    _refuse_two_places(rows, places)
-    rows.loc[places["lon"].isna(), "reason"] = "no coordinates"
-    rows.loc[(rows["plot_id"] == "") & rows["lon"].notna(), "reason"] = "no plot id"
-    rows.loc[(rows["plot_id"] == "") & rows["lon"].isna(), "reason"] = "no coordinates"
-    surveyed = rows["surveyed"] & places["lon"].notna() & (rows["plot_id"] != "")
+    row_parts, record_parts, ledgers = {}, {}, []
+    for part, table in enumerate(read_tables(source)):
+        ledger = table.dropped
+        if len(table):
+            row_parts[part], record_parts[part], ledger = _read_part(table, source)
+        ledgers.append(ledger)
+    if not row_parts:
+        raise nothing_left(source.name, join_dropped(ledgers))
+    rows, records = pd.concat(row_parts), pd.concat(record_parts)
+    places = _settle_places(rows)
+    surveyed = rows["surveyed"] & places["lon"].notna()
     alone = ~rows["plot_id"].duplicated(keep=False)
     rows.loc[surveyed & alone & (rows["reason"] == NO_NAME), "reason"] = ""  # an empty plot
 
-    table = places.assign(plot_id=rows["plot_id"])[surveyed].drop_duplicates("plot_id")
-    table = table[["plot_id", "lon", "lat"]].reset_index(drop=True)
-    rows["plot"] = pd.Index(table["plot_id"]).get_indexer(rows["plot_id"])
+    plots = places.assign(plot_id=rows["plot_id"])[surveyed].drop_duplicates("plot_id")
+    plots = plots[["plot_id", "lon", "lat"]].reset_index(drop=True)
+    rows["plot"] = pd.Index(plots["plot_id"]).get_indexer(rows["plot_id"])
     used, unused = rows[rows["reason"] == ""], rows[rows["reason"] != ""]
-    dropped = join_dropped(
-        [
-            *(ledger for _, _, ledger in parts),
-            dropped_rows(unused["source"].to_numpy(), unused["row"], unused["reason"].to_numpy()),
-        ]
-    )
+    ledgers.append(dropped_rows(*unused[["source", "row", "reason"]].to_numpy().T))
+    dropped = join_dropped(ledgers)
     records = records[records.index.isin(used.index)]
     if records.empty:
-        causes = listed(dropped["reason"].value_counts().index, 3)
-        raise InputError(f"{source.name}: no species is recorded at any place ({causes}).")
+        raise nothing_left(source.name, dropped)
     columns, species = pd.factorize(unify(records, spelling_key(records)), sort=True)
-    if len(table) * len(species) > MOST_MATRIX_CELLS:
+    if len(plots) * len(species) > MOST_MATRIX_CELLS:
         raise InputError(
-            f"{source.name}: {len(table):,} plots by {len(species):,} species is more than the "
+            f"{source.name}: {len(plots):,} plots by {len(species):,} species is more than the "
             f"limit of {MOST_MATRIX_CELLS:,}; keep a part with `where`."
         )
-    presence = np.zeros((len(table), len(species)), dtype=bool)
+    presence = np.zeros((len(plots), len(species)), dtype=bool)
     presence[rows["plot"].reindex(records.index), columns] = True
     origin = used[["source", "row", "plot"]].reset_index(drop=True)
-    return Plots(source.name, table, species.tolist(), presence, origin, dropped)
+    return Plots(source.name, plots, species.tolist(), presence, origin, dropped)
 
 
 def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
     """The table's rows, the species that they record (by row number), and its ledger."""
     lon, lat = read_coordinates(table, source)
     rows = table.origin.assign(lon=lon, lat=lat).set_axis(table.frame.index)
-    is_list = isinstance(source.species, tuple)
-    species = None if is_list else table.find("species", SPECIES, source.species)
+    chosen = source.species
+    species = None if isinstance(chosen, tuple) else table.find("species", SPECIES, chosen)
     id_columns = _id_columns(table, source, is_matrix=species is None)
     rows["plot_id"] = _plot_ids(table, id_columns, lon, lat)
     if species:
@@ -119,14 +115,14 @@ def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Seri
 
     placed = table.drop(np.isnan(lon), "no coordinates")
     rows = rows.loc[placed.frame.index].assign(reason="", surveyed=True)
-    if not is_list and 2 * rows["plot_id"].nunique() < len(rows):  # records, not a matrix
+    if not chosen and 2 * rows["plot_id"].nunique() < len(rows):  # records, not a matrix
         table.require("species", SPECIES)
     place_columns = [
         table.find("lon", LONGITUDE, source.lon),
         table.find("lat", LATITUDE, source.lat),
     ]
     others = [name for name in [*id_columns, *place_columns, table.geometry] if name]
-    records = read_matrix(placed, source.species or (), [*others, *source.leave_out])
+    records = read_matrix(placed, chosen or (), [*others, *source.leave_out])
     return rows, records, placed.dropped
 
 
@@ -134,6 +130,8 @@ def _id_columns(table: Table, source: PlotsSource, is_matrix: bool) -> list[str]
     if source.plot is not None:
         chosen = [source.plot] if isinstance(source.plot, str) else source.plot
         return [table.require("plot", PLOT, name) for name in chosen]
+    if table.find("plot", ["gbif id"]):  # its publishers each number their sites, or do not
+        return []
     # In a list of records, a bare "id" numbers the records.
     column = table.find("plot", [*PLOT, "id"] if is_matrix else PLOT)
     return [column] if column and (table.text(column) != "").any() else []
@@ -148,9 +146,22 @@ def _plot_ids(table: Table, columns: list[str], lon: np.ndarray, lat: np.ndarray
     return pd.Series([*names, ""], dtype="str").take(codes).set_axis(table.frame.index)
 
 
+def _settle_places(rows: pd.DataFrame) -> pd.DataFrame:
+    """The `lon, lat` of each row's plot, which may be written on only one of its rows.
+
+    Unifies the ids in `rows`, and gives a reason to each row that has no plot or no place.
+    """
+    rows["plot_id"] = unify(rows["plot_id"], rows["plot_id"].str.casefold())
+    places = rows.groupby("plot_id")[["lon", "lat"]].transform("first")
+    places.loc[rows["plot_id"] == ""] = np.nan
+    _refuse_two_places(rows, places)
+    lost = places["lon"].isna()
+    rows.loc[lost, "reason"] = np.where(rows["lon"][lost].isna(), "no coordinates", "no plot id")
+    return places
+
+
 def _refuse_two_places(rows: pd.DataFrame, places: pd.DataFrame) -> None:
-    moved = rows["lon"].notna() & (rows["plot_id"] != "")
-    moved &= (rows["lon"] != places["lon"]) | (rows["lat"] != places["lat"])
+    moved = (rows["lon"] - places["lon"]).abs() + (rows["lat"] - places["lat"]).abs() > 0
     rows, places = rows[moved], places[moved]
     apart_km = distance_km(rows["lon"], rows["lat"], places["lon"], places["lat"])
     if (far := apart_km > PLOT_RADIUS_KM).any():

@@ -77,8 +77,7 @@ def read_workbook_cells(path: Path, name: str, sheet: str | None) -> pd.DataFram
             titles = book.sheet_names
             wanted = [title for title in titles if sheet is None or fold(title) == fold(sheet)]
             sheets = {
-                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-                for title in wanted
+                title: _sheet_rows(book, title, path.suffix.lower() != ".ods") for title in wanted
             }
     except CalamineError as error:
         raise InputError(f"{name}: not a readable workbook ({error}).") from error
@@ -94,6 +93,16 @@ def read_workbook_cells(path: Path, name: str, sheet: str | None) -> pd.DataFram
         raise InputError(f"{name}: it is empty.")
     cells = pd.DataFrame(sheets[tables[0]], dtype=object)
     return cells.set_axis(cells.index + 1).iloc[_header_position(heads[tables[0]]) :]
+
+
+def _sheet_rows(book: CalamineWorkbook, title: str, knows_merges: bool) -> list[list[Any]]:
+    """A cell that is merged down several rows, as a plot's name often is, counts in each."""
+    sheet = book.get_sheet_by_name(title, load_merged_cells=knows_merges)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _names(row: Sequence[str]) -> int:

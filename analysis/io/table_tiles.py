@@ -7,10 +7,12 @@ import pandas as pd
 import shapely
 
 from analysis.errors import InputError
+from analysis.io.columns import fold
 from analysis.io.coordinates import read_coordinates, read_shapes
 from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
+from analysis.io.footprints import nothing_left
 from analysis.io.shapes import polygons_only, unwrap
 from analysis.io.tables import Table, TableSource, read_tables
 from analysis.spatial.tiles import Tiles
@@ -21,16 +23,21 @@ def read_table_tiles(
 ) -> tuple[Tiles, pd.DataFrame, pd.DataFrame]:
     """Fill `store`, and return the tiles, their `source` and `row`, and the ledger."""
     places, origins, ledgers = [], [], []
+    first_columns: list[str] = []
     for table in read_tables(source):
         if len(table):
             place, known = _read_places(table, source)
             table = table.drop(~known, "no coordinates")
-            features = read_features(table, feature_columns(table, chosen))
-            complete = store.append(features, table.name)
+            columns = feature_columns(table, chosen)
+            complete = store.append(read_features(table, columns), table.name)
+            first_columns = first_columns or columns
+            _refuse_other_columns(table, columns, first_columns)
             table = table.drop(~complete, "the embedding is missing or incomplete")
             places.append(place[known][complete])
             origins.append(table.origin)
         ledgers.append(table.dropped)
+    if not places:
+        raise nothing_left(source.name, join_dropped(ledgers))
     store.check()
     tiles = _join_places([place for place in places if len(place)], source.name)
     origin = pd.concat(origins, ignore_index=True)
@@ -47,6 +54,14 @@ def read_table_tiles(
         if tiles.are_points:  # repeats hide the spacing
             tiles = Tiles.from_points(tiles.lon, tiles.lat)
     return tiles, origin, join_dropped(ledgers)
+
+
+def _refuse_other_columns(table: Table, columns: list[str], first_columns: list[str]) -> None:
+    for name, first in zip(columns, first_columns, strict=False):
+        if len(columns) > 1 and fold(name) != fold(first):
+            raise InputError(
+                f"{table.name}: it has the feature {name!r} where earlier files have {first!r}."
+            )
 
 
 def _read_places(table: Table, source: TableSource) -> tuple[np.ndarray, np.ndarray]:

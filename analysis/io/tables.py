@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from analysis import progress
 from analysis.errors import InputError
-from analysis.io.columns import UsualNames, find_column, listed, require_column
+from analysis.io.columns import UsualNames, find_column, fold, listed, require_column
 from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.layers import find_layers, read_layer
 from analysis.io.numbers import UnreadableNumber, decimal_marks, parse_numbers
@@ -27,6 +27,7 @@ from analysis.io.sheets import WORKBOOKS, read_text_cells, read_workbook_cells
 from analysis.io.source import Source
 
 PARQUET = {".parquet", ".geoparquet", ".gpq", ".pq"}
+TOTALS = {"total", "totals", "grandtotal", "totalgeral", "sum", "soma"}
 BATCH_VALUES = 2**23
 
 Value = str | int | float | bool
@@ -134,13 +135,16 @@ class Table:
         if self.decimal:
             return self.decimal
         sample = self.frame.iloc[:300, :100].select_dtypes("str").to_numpy().ravel()
-        marks = decimal_marks(pd.Series(sample, dtype="str").str.strip()) or {self.usual_decimal}
+        cells = pd.Series(sample, dtype="str").str.strip()
+        marks = decimal_marks(cells)
+        if not marks and not cells.str.fullmatch(r"-?\d+,\d+").any():
+            return self.usual_decimal
         return marks.pop() if len(marks) == 1 else None
 
 
 def read_tables(source: TableSource) -> Iterator[Table]:
     """Yield a table for each file of `source`, and several for a large Parquet file."""
-    paths = source.files()
+    paths = [file for path in source.files() for file in _files_in(path, source)]
     for number, path in enumerate(paths):
         name = file_name(path, source)
         for table, share_read in _read_file(path, name, source):
@@ -154,10 +158,19 @@ def file_name(path: Path, source: Source) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
+def _files_in(path: Path, source: Source) -> list[Path]:
+    """A folder stands for the partitions of a Parquet data set."""
+    if not path.is_dir():
+        return [] if path.name.startswith("~$") else [path]  # Excel's mark of an open workbook
+    partitions = sorted(file for file in path.rglob("*") if file.suffix.lower() in PARQUET)
+    if not partitions:
+        name = file_name(path, source)
+        raise InputError(f"{name}: this is a folder; name its files, as in '{name}/*.csv'.")
+    return [file for file in partitions if file.is_file()]
+
+
 def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Table, float]]:
     suffix = path.suffix.lower()
-    if path.is_dir():
-        raise InputError(f"{name}: this is a folder; name its files, as in '{name}/*.csv'.")
     if suffix in PARQUET:
         yield from _read_parquet(path, name)
     elif suffix in WORKBOOKS:
@@ -199,7 +212,7 @@ def _read_parquet(path: Path, name: str) -> Iterator[tuple[Table, float]]:
         geometry = geo.get("primary_column")
         crs = geo["columns"][geometry].get("crs", 4326) if geometry else None
         rows, done = file.metadata.num_rows, 0
-        if rows == 0:
+        if rows == 0:  # an empty partition
             return
         group = file.metadata.row_group(0)
         width = sum(group.column(i).num_values for i in range(group.num_columns))
@@ -235,6 +248,9 @@ def _from_cells(name: str, cells: pd.DataFrame) -> Table:
     frame, header = frame.loc[:, named], header[named]
     table = Table(name, frame)
     table = table.drop((frame.iloc[:, :3] == header.iloc[:3]).all(axis=1), "repeats the header")
+    last = table.frame.iloc[-1:].to_numpy().ravel()
+    if any(fold(str(cell)) in TOTALS for cell in last):
+        table = table.drop(table.frame.index == table.frame.index[-1], "a row of totals")
     if any(dtype == "object" for dtype in frame.dtypes):
         table = replace(table, frame=table.frame.apply(_workbook_column))
     return table
@@ -248,8 +264,8 @@ def _workbook_column(cells: pd.Series) -> pd.Series:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, float) and (value.is_integer() or np.isnan(value)):
+        return "" if np.isnan(value) else str(int(value))
     return " ".join(str(value).split())
 
 
