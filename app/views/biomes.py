@@ -30,7 +30,7 @@ from app.views.parts import card, html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
-HEIGHT = {"height": "max(560px, 100vh - 168px)"}
+HEIGHT = {"height": "max(560px, 100vh - 110px - min(4.1vw, 77px))"}
 
 
 class BiomesPage(Page):

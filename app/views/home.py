@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from analysis.errors import InputError
 from app.state import Entry, Visitor
 from app.views.pages import PAGES, pages_of
-from app.views.parts import card, column, html, message, note
+from app.views.parts import SIMULATED, card, column, html, message, note, row
 from app.views.pending import Pending
 
 INTRODUCTION = """
@@ -24,6 +24,9 @@ EXAMPLE_STUDY = """title = "Cerrado edge"
 embeddings = "clay/*.parquet"
 map = { path = "biomes.shp", label = "Bioma" }
 plots = "stems.csv"
+
+[biomass]
+samples = "footprints.csv"
 """
 GRID_STYLES = {
     "display": "grid",
@@ -49,9 +52,9 @@ class Home(pn.viewable.Viewer):
         cards = [StudyCard(entries[key], partial(self._visitor.go, key)) for key in keys]
         return column(
             html(INTRODUCTION),
-            column(*cards, self._own_card(), gap="20px", styles=GRID_STYLES),
-            gap="24px",
-            styles={"width": "min(1500px, 100%)", "margin": "6px auto"},
+            column(*cards, self._own_card(), styles=GRID_STYLES),
+            gap="18px",
+            styles={"width": "min(1500px, 100%)", "margin": "0 auto"},
         )
 
     def _own_card(self) -> pn.Column:
@@ -59,13 +62,10 @@ class Home(pn.viewable.Viewer):
         button.on_click(lambda event: self._open_own())
         return card(
             "Your own data",
-            note(
-                "Save a study.toml like this beside your files, or with [biomass] and [validation] sections."
-            ),
+            note("Save a study.toml like this beside your files, then open it here."),
             html(f"<pre>{escape(EXAMPLE_STUDY)}</pre>"),
-            self._path,
             self._problem,
-            button,
+            row(self._path, button, gap="10px", styles={"margin-top": "auto"}),
         )
 
     def _open_own(self) -> None:
@@ -88,21 +88,18 @@ class StudyCard(pn.viewable.Viewer):
         label = f"Download {missing / 1e6:,.0f} MB" if missing else "Open"
         button = pmui.Button(label=label, variant="outlined" if missing else "contained", margin=0)
         button.on_click(lambda event: self._download() if missing else open_study())
-        self._action = column(button, styles={"margin-top": "auto"})
+        pages = note(" · ".join(PAGES[key].title for key in pages_of(entry.study)))
+        pages.align = "center"
+        self._action = row(pages, button, styles={"margin-top": "auto"})
 
     def __panel__(self) -> pn.Column:
-        study = self._entry.study
-        if study.simulated:
-            badge = '<span class="badge simulated">Simulated data</span>'
-        else:
-            kind = "Real data" if isinstance(self._entry.source, str) else "Your study"
-            badge = f'<span class="badge">{kind}</span>'
-        pages = " · ".join(PAGES[key].title for key in pages_of(study))
-        source = self._entry.source
-        picture = f'<img src="assets/examples/{source}.webp" alt="">' * isinstance(source, str)
+        study, source = self._entry.study, self._entry.source
+        example = isinstance(source, str)
+        picture = f'<img src="assets/examples/{source}.webp" alt="">' if example else ""
+        badge = f'<span class="badge">{"Real data" if example else "Your study"}</span>'
         summary = (
-            f'<div class="study"><figure>{picture}{badge}</figure><h2>{escape(study.title)}</h2>'
-            f'<p>{escape(study.description)}</p><p class="note">{pages}</p></div>'
+            f'<div class="study"><figure>{picture}{SIMULATED if study.simulated else badge}</figure>'
+            f"<h2>{escape(study.title)}</h2><p>{escape(study.description)}</p></div>"
         )
         return card("", html(summary), self._action, css_classes=["study-card"])
 

@@ -16,6 +16,7 @@ from app.assets import asset
 pn.config.respect_explicit_sizing = True
 
 GAP = "16px"
+SIMULATED = '<span class="badge simulated">Simulated data</span>'
 CARD_STYLES = {
     "background": "white",
     "border": "1px solid var(--line)",
@@ -75,7 +76,8 @@ def _spaced(gap: str, options: dict[str, Any]) -> dict[str, Any]:
 def card(title: str, *content: Any, caption: str = "", **options: Any) -> pn.Column:
     """A white panel, as tall as its neighbours in a `row`. The title may be empty."""
     top = f"<h2>{escape(title)}</h2>" + f'<p class="note">{escape(caption)}</p>' * bool(caption)
-    styles = CARD_STYLES | {"align-self": "stretch"} | options.pop("styles", {})
+    stretch = {} if "height" in options else {"align-self": "stretch", "height": "auto"}
+    styles = CARD_STYLES | stretch | options.pop("styles", {})
     return column(*[html(top)] * bool(title), *content, gap="10px", styles=styles, **options)
 
 

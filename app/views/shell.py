@@ -15,7 +15,7 @@ from app.views.address import Address
 from app.views.drawer import Drawer
 from app.views.home import Home, StudyCard
 from app.views.pages import PAGES, Page, pages_of
-from app.views.parts import column, html, message, row
+from app.views.parts import SIMULATED, column, html, message, row
 from app.views.pending import Pending
 
 TOKENS = {
@@ -53,7 +53,6 @@ HEADER_STYLES = {
     "border-bottom": "1px solid var(--line)",
 }
 BRAND = '<a class="brand" href="./"><img src="assets/mark.svg" width="26" alt="">Ecotone</a>'
-SIMULATED = '<span class="badge simulated">Simulated data</span>'
 HOME = "home/"  # no study's key holds a slash
 
 

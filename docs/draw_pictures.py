@@ -1,0 +1,72 @@
+"""Redraw the examples' pictures on Home from their results: `python -m docs.draw_pictures`."""
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw
+
+from analysis.examples.catalogue import EXAMPLE_NAMES
+from analysis.pipeline import open_study
+from analysis.spatial.mercator import Window, project
+from analysis.spatial.outlines import countries
+from app import assets
+from app.plots.biome_layers import biome_layer
+from app.plots.images import shade
+from app.plots.theme import BIOMASS
+
+WIDTH, HEIGHT = 1800, 720  # drawn at twice the size that is saved, for smooth edges
+SEA, LAND, BORDER = "#f1f5f6", "#e2e1d9", "#f7f6f1"
+DOT_RADIUS = 8
+
+
+def window_around(bounds, margin):
+    x, y = project(bounds[::2], bounds[1::2])
+    pixel_m = margin * max(np.ptp(x) / WIDTH, np.ptp(y) / HEIGHT)
+    half = pixel_m * np.array([WIDTH, HEIGHT]) / 2
+    middle = np.array([x.mean(), y.mean()])
+    return Window(*middle - half, *middle + half, WIDTH, HEIGHT)
+
+
+def pixels(window, lon, lat):
+    return np.column_stack(window.to_pixels(*project(lon, lat))).tolist()
+
+
+def land(window):
+    image = Image.new("RGBA", (WIDTH, HEIGHT), SEA)
+    for part in shapely.get_parts(countries().geometry.to_numpy()):
+        ring = pixels(window, *shapely.get_coordinates(part.exterior).T)
+        ImageDraw.Draw(image).polygon([tuple(place) for place in ring], LAND, BORDER)
+    return image
+
+
+def blended_map(stages):
+    biome_map, surface = stages.biome_map.result(), stages.drawing.result().surface
+    window = window_around(surface.bounds, 1.1)
+    colours = np.append(biome_layer(biome_map, "blend").colours, np.uint32(0))
+    tiles = colours[surface.view(biome_map.tiles, window)]
+    return Image.alpha_composite(land(window), Image.frombytes("RGBA", (WIDTH, HEIGHT), tiles))
+
+
+def biomass_dots(places):
+    window = window_around((-130, -47, 178, 68), 1)
+    image = land(window)
+    colours = shade(np.asarray(places.agb), BIOMASS, -100, 300).tolist()
+    for place, colour in zip(pixels(window, places.lon, places.lat), colours, strict=True):
+        ImageDraw.Draw(image).circle(place, DOT_RADIUS, tuple(colour.to_bytes(4, "little")))
+    return image
+
+
+def main():
+    for name in EXAMPLE_NAMES:
+        pipeline = open_study(name)
+        if pipeline.biomes:
+            image = blended_map(pipeline.biomes)
+        elif pipeline.validation:
+            image = biomass_dots(pipeline.validation.comparison.result().cells)
+        else:
+            image = biomass_dots(pipeline.biomass.footprints.result())
+        image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM).reduce(2).convert("RGB")
+        image.save(assets.FOLDER / "examples" / f"{name}.webp", quality=85)
+
+
+if __name__ == "__main__":
+    main()
