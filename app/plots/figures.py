@@ -26,6 +26,7 @@ def styled(name: str) -> Callable[[Any, Any], None]:
 def style_figure(plot: Plot, name: str) -> None:
     """Style a figure, and name it for browser tests. Call it again after adding a legend."""
     plot.update(name=name, outline_line_color=None, border_fill_color=None)
+    plot.stylesheets = [".bk-Canvas { --outline-width: 0 }"]  # no dotted frame after a click
     plot.toolbar.update(logo=None)
     if plot.title:
         plot.title.update(**_text("text", INK, 14))
@@ -42,7 +43,8 @@ def style_figure(plot: Plot, name: str) -> None:
 
 
 def _text(prefix: str, colour: str, size_px: int) -> dict[str, Any]:
-    style = {"font": SANS, "color": colour, "font_size": f"{size_px}px", "font_style": "normal"}
+    size = f"{0.75 * size_px}pt"  # Panel's theme would take "13px" for unset, and replace it
+    style = {"font": SANS, "color": colour, "font_size": size, "font_style": "normal"}
     return {f"{prefix}_{key}": value for key, value in style.items()}
 
 

@@ -88,7 +88,7 @@ class StudyCard(pn.viewable.Viewer):
         label = f"Download {missing / 1e6:,.0f} MB" if missing else "Open"
         button = pmui.Button(label=label, variant="outlined" if missing else "contained", margin=0)
         button.on_click(lambda event: self._download() if missing else open_study())
-        pages = note(" · ".join(PAGES[key].title for key in pages_of(entry.study)))
+        pages = note(" · ".join(PAGES[key].title.replace(" ", "\xa0") for key in pages_of(entry.study)))
         pages.align = "center"
         self._action = row(pages, button, styles={"margin-top": "auto"})
 
@@ -97,8 +97,9 @@ class StudyCard(pn.viewable.Viewer):
         example = isinstance(source, str)
         picture = f'<img src="assets/examples/{source}.webp" alt="">' if example else ""
         badge = f'<span class="badge">{"Real data" if example else "Your study"}</span>'
+        badge = SIMULATED if study.simulated else badge
         summary = (
-            f'<div class="study"><figure>{picture}{SIMULATED if study.simulated else badge}</figure>'
+            f'<div class="study"><figure>{picture}{badge}</figure>'
             f"<h2>{escape(study.title)}</h2><p>{escape(study.description)}</p></div>"
         )
         return card("", html(summary), self._action, css_classes=["study-card"])
