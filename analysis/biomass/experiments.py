@@ -64,7 +64,7 @@ class Experiment:
             self.samples,
             self.protocols.split(pool),
             self.head,
-            self.folder / "checkpoints" / f"{number}.safetensors",
+            self.folder / "checkpoints" / str(number),
             self.device,
             lambda share: progress.report((number + share) / self.fits),
         )

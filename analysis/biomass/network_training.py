@@ -41,11 +41,30 @@ class Position:
     load: int = 0
     steps: int = 0
     squared_error: float = 0.0
+    epochs_since_best: int = 0
 
-    @property
-    def epochs_since_best(self) -> int:
-        scores = [validation for _, validation in self.epochs]
-        return len(scores) - 1 - scores.index(min(scores)) if scores else 0
+
+def train_network(
+    samples: Samples,
+    split: Split,
+    description: Description,
+    settings: MlpSettings | FcnSettings,
+    checkpoints: Path,
+    device: str,
+    report: Callable[[float], None],
+) -> tuple[Model, list[tuple[float, float]]]:
+    """The model, and each epoch's training and validation RMSE.
+
+    With `refit`, the search for the best epoch is followed by that many on the whole pool.
+    """
+    share = 0.6 if settings.refit else 1
+    search = Trainer(samples, split.training, description, settings, checkpoints / "search", device)
+    model = search.run(settings.epochs, split.validation, lambda done: report(share * done))
+    if settings.refit:
+        best = len(search.position.epochs) - search.position.epochs_since_best
+        refit = Trainer(samples, split.pool, description, settings, checkpoints / "refit", device)
+        model = refit.run(best, None, lambda done: report(share + (1 - share) * done))
+    return model, search.position.epochs
 
 
 class Trainer:
@@ -54,13 +73,13 @@ class Trainer:
     def __init__(
         self,
         samples: Samples,
-        split: Split,
+        rows: np.ndarray,
         description: Description,
         settings: MlpSettings | FcnSettings,
         checkpoint: Path,
         device: str,
     ) -> None:
-        self.samples, self.split, self.description = samples, split, description
+        self.samples, self.rows, self.description = samples, rows, description
         self.settings, self.checkpoint, self.device = settings, checkpoint, choose_device(device)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(settings.seed)
@@ -83,30 +102,32 @@ class Trainer:
         )
         side = samples.inputs.patch_pixels if description.radius else 1
         load_rows = min(LOAD_BYTES // (4 * side**2 * len(description.mean)), MOST_LOAD_ROWS)
-        self.loads = -(-len(split.training) // max(load_rows, 2 * RUNS_PER_LOAD))
+        self.loads = -(-len(rows) // max(load_rows, 2 * RUNS_PER_LOAD))
         self._only_load: tuple[Tensor, Tensor] | None = None
 
-    def run(self, report: Callable[[float], None]) -> tuple[Model, list[tuple[float, float]]]:
-        """The model of the epoch that did best on the validation samples, and the curve."""
+    def run(
+        self, epochs: int, validation: np.ndarray | None, report: Callable[[float], None]
+    ) -> Model:
+        """The model of the epoch that did best on the `validation` rows, or else of the last."""
         self._restore()
-        position, settings, saved_at = self.position, self.settings, time.monotonic()
-        while (
-            epoch := len(position.epochs)
-        ) < settings.epochs and position.epochs_since_best < settings.patience:
+        position, saved_at = self.position, time.monotonic()
+        for epoch in range(len(position.epochs), epochs):
+            if position.epochs_since_best >= self.settings.patience:
+                break
             for inputs, targets in self._read_loads(epoch, position.load):
                 for share in self._descend(inputs, targets, epoch):
-                    report((epoch + (position.load + share) / self.loads) / settings.epochs)
+                    report((epoch + (position.load + share) / self.loads) / epochs)
                 position.load += 1
                 if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
                     self._save()
                     saved_at = time.monotonic()
-            self._finish_epoch()
+            self._finish_epoch(validation)
         self._save()
-        return Model.from_network(self.description, self.best), position.epochs
+        return Model.from_network(self.description, self.best)
 
     def _read_loads(self, epoch: int, first: int) -> Iterator[tuple[Tensor, Tensor]]:
         """An epoch's loads from `first` on. The next is read while this one is trained on."""
-        rows, runs = self.split.training, self.loads * RUNS_PER_LOAD
+        rows, runs = self.rows, self.loads * RUNS_PER_LOAD
         order = np.random.default_rng([self.settings.seed, epoch]).permutation(runs)
 
         def read(load: int) -> tuple[Tensor, Tensor]:
@@ -163,27 +184,30 @@ class Trainer:
             outputs = centre_output(self.network, inputs.permute(0, 3, 1, 2), members)
         return (outputs - targets).square().mean()
 
-    def _finish_epoch(self) -> None:
-        position, rows, agb = self.position, self.split.validation, self.samples.footprints.agb
+    def _finish_epoch(self, validation: np.ndarray | None) -> None:
+        position, description = self.position, self.description
+        training_rmse = description.agb_scale * (position.squared_error / len(self.rows)) ** 0.5
+        validation_rmse = 0.0 if validation is None else self._rmse(validation)
+        if not np.isfinite(training_rmse + validation_rmse):
+            raise InputError(
+                f"{self.samples.footprints.name}: {description.head} diverged; "
+                "lower its `learning_rate`."
+            )
+        position.epochs.append((training_rmse, validation_rmse))
+        position.load, position.squared_error = 0, 0.0
+        position.epochs_since_best += 1
+        if validation_rmse <= min(rmse for _, rmse in position.epochs):
+            self.best.load_state_dict(self.average.state_dict())
+            position.epochs_since_best = 0
+
+    def _rmse(self, rows: np.ndarray) -> float:
         squared_error = sum(
-            np.square(predicted - agb[part], dtype=np.float64).sum()
+            np.square(predicted - self.samples.footprints.agb[part], dtype=np.float64).sum()
             for part, predicted in predict_samples(
                 self.average, self.description, self.samples, rows
             )
         )
-        training = (
-            self.description.agb_scale * (position.squared_error / len(self.split.training)) ** 0.5
-        )
-        validation = float(squared_error / len(rows)) ** 0.5
-        if not np.isfinite(training + validation):
-            raise InputError(
-                f"{self.samples.footprints.name}: {self.description.head} diverged; "
-                "lower its `learning_rate`."
-            )
-        position.epochs.append((training, validation))
-        position.load, position.squared_error = 0, 0.0
-        if position.epochs_since_best == 0:
-            self.best.load_state_dict(self.average.state_dict())
+        return float(squared_error / len(rows)) ** 0.5
 
     def _networks(self) -> nn.ModuleDict:
         return nn.ModuleDict({"network": self.network, "average": self.average, "best": self.best})

@@ -21,8 +21,12 @@ class TooFewSamples(InputError):
 
 @dataclass(frozen=True)
 class Split:
-    """The rows of one fit: those for its gradient, and those that decide when it stops."""
+    """All the rows that a fit may see, and two spatially separate parts of them.
 
+    Fitting to `training` and scoring on `validation` decides a penalty, or when to stop.
+    """
+
+    pool: np.ndarray
     training: np.ndarray
     validation: np.ndarray
 
@@ -112,6 +116,7 @@ class Protocols:
                     wanted -= sizes[index]
             taken[present[sizes.argmin()]] |= not taken.any()
         split = Split(
+            pool,
             self._clear_of(pool, taken),
             select(
                 pool,

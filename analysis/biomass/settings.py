@@ -77,10 +77,14 @@ class SplitSettings(Settings):
 
 
 class NetworkSettings(Settings):
-    """How a network is trained. It stops after `patience` epochs that bring no improvement."""
+    """How a network is trained. It stops after `patience` epochs that bring no improvement.
+
+    With `refit`, it is then trained anew, on the validation samples too, up to the best epoch.
+    """
 
     epochs: PositiveInt = 50
     patience: PositiveInt = 10
+    refit: bool = False
     batch_size: int = Field(64, ge=2)
     learning_rate: PositiveFloat = 1e-3
     weight_decay: float = Field(1e-5, ge=0)
@@ -91,6 +95,7 @@ class MlpSettings(NetworkSettings):
     """`[biomass.mlp]`: `members` networks are trained side by side and averaged."""
 
     name: ClassVar = "mlp"
+    refit: bool = True
     members: int = Field(3, ge=1, le=32)
     dropout: float = Field(0.2, ge=0, lt=1)
 

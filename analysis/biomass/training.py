@@ -36,32 +36,33 @@ def fit_head(
     samples: Samples,
     split: Split,
     head: HeadSettings,
-    checkpoint: Path,
+    checkpoints: Path,
     device: str = "auto",
     report: Callable[[float], None] = progress.report,
 ) -> Fit:
-    """Fit `head`. A network that finds its `checkpoint` goes on from there."""
-    description = describe(samples, split, head)
+    """Fit `head`. A network that finds its `checkpoints` in that folder goes on from there."""
+    description = describe(samples, split.pool, head)
     if head is None:
         model, epochs = fit_ridge(samples, split, description), []
     else:
-        from analysis.biomass.network_training import Trainer
+        from analysis.biomass.network_training import train_network
 
-        trainer = Trainer(samples, split, description, head, checkpoint, device)
-        model, epochs = trainer.run(report)
+        model, epochs = train_network(
+            samples, split, description, head, checkpoints, device, report
+        )
     curve = pd.DataFrame(epochs, columns=["training_rmse", "validation_rmse"])
     curve.insert(0, "epoch", curve.index + 1)
-    curve["chosen"] = curve["validation_rmse"].rank(method="first") == 1
+    curve["chosen"] = curve["validation_rmse"][::-1].rank(method="first") == 1
     return Fit(model, curve.astype(CURVE_TYPES))
 
 
-def describe(samples: Samples, split: Split, head: HeadSettings) -> Description:
-    """The head's shape, with the normalisation and the provenance of the split's samples."""
+def describe(samples: Samples, pool: np.ndarray, head: HeadSettings) -> Description:
+    """The head's shape, with the normalisation and the provenance of the pool's samples."""
     footprints, channels = samples.footprints, samples.stack.channels
-    origin = _columns(samples, split.training[:1])[0]  # sums of squares about it lose no digits
+    origin = _columns(samples, pool[:1])[0]  # sums of squares about it lose no digits
     sums, squares = np.zeros((2, len(origin)))
     low, high, regions, years = [180.0, 90.0], [-180.0, -90.0], set(), set()
-    for rows in _reads(split.training, split.validation):
+    for rows in _reads(pool):
         values = _columns(samples, rows) - origin
         sums += values.sum(axis=0)
         squares += np.square(values).sum(axis=0)
@@ -70,7 +71,7 @@ def describe(samples: Samples, split: Split, head: HeadSettings) -> Description:
         high = np.maximum(high, places.max(axis=1)).tolist()
         regions |= set(np.unique(footprints.region[rows]).tolist())
         years |= set(np.unique(footprints.year[rows]).tolist())
-    total = len(split.training) + len(split.validation)
+    total = len(pool)
     mean = origin + sums / total
     scale = np.sqrt(np.maximum(squares / total - (sums / total) ** 2, 0))
     scale[scale <= 1e-6 * np.abs(mean) + 1e-12] = 1
@@ -102,14 +103,15 @@ def describe(samples: Samples, split: Split, head: HeadSettings) -> Description:
 def fit_ridge(samples: Samples, split: Split, description: Description) -> Model:
     """The linear probe in closed form, from sums of products.
 
-    The penalty that does best on the validation samples is used to fit the whole split.
+    The penalty that does best on the validation samples is used to fit the whole pool.
     """
-    training, validation = (
-        _products(samples, rows, description) for rows in (split.training, split.validation)
+    training, validation, pool = (
+        _products(samples, rows, description)
+        for rows in (split.training, split.validation, split.pool)
     )
     residuals = np.vstack([_solve(training), -np.ones(len(PENALTIES))])
     best = np.einsum("ip,ij,jp->p", residuals, validation, residuals, optimize=True).argmin()
-    solution = _solve(training + validation)[:, best].astype(np.float32)
+    solution = _solve(pool)[:, best].astype(np.float32)
     weights = {"output.weight": solution[None, 1:].copy(), "output.bias": solution[:1].copy()}
     return Model(description, weights)
 
@@ -134,11 +136,10 @@ def _solve(products: np.ndarray) -> np.ndarray:
     return np.vstack([mean[-1] - mean[:-1] @ weights, weights])
 
 
-def _reads(*row_sets: np.ndarray) -> Iterator[np.ndarray]:
-    for rows in row_sets:
-        for part in in_chunks(rows, VECTORS_PER_READ):
-            progress.check()
-            yield part
+def _reads(rows: np.ndarray) -> Iterator[np.ndarray]:
+    for part in in_chunks(rows, VECTORS_PER_READ):
+        progress.check()
+        yield part
 
 
 def _columns(samples: Samples, rows: np.ndarray) -> np.ndarray:
