@@ -61,7 +61,7 @@ class Surface:
         burn(exact, window, *_edges(tiles, near, self.bounds))
         # Gaps that the overview bridged stay bridged, but its blocky rim is not kept.
         gaps = np.flatnonzero((exact == NO_TILE) & (image != NO_TILE))
-        for step in (-1, 1, -width, width):
+        for step in (-width - 1, -width + 1, width - 1, width + 1):
             gaps = gaps[self.overview.take(places.take(gaps) + step) != NO_TILE]
         exact.put(gaps, image.take(gaps))
         return exact

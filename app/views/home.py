@@ -88,7 +88,9 @@ class StudyCard(pn.viewable.Viewer):
         label = f"Download {missing / 1e6:,.0f} MB" if missing else "Open"
         button = pmui.Button(label=label, variant="outlined" if missing else "contained", margin=0)
         button.on_click(lambda event: self._download() if missing else open_study())
-        pages = note(" · ".join(PAGES[key].title.replace(" ", "\xa0") for key in pages_of(entry.study)))
+        pages = note(
+            " · ".join(PAGES[key].title.replace(" ", "\xa0") for key in pages_of(entry.study))
+        )
         pages.align = "center"
         self._action = row(pages, button, styles={"margin-top": "auto"})
 

@@ -21,12 +21,15 @@ window.view = name => model(name) && Bokeh.index.find_one(model(name))
 """
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def serving(*studies):
     """Run `ecotone serve` on a free port, and yield its address."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-c", "from app.cli import main; main()", "serve", *studies]
     command += ["--port", str(port), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
@@ -114,3 +117,19 @@ class Tab:
         for position in positions[1:]:
             self.page.mouse.move(*position, steps=steps)
         self.page.mouse.up()
+
+    def image(self, name):
+        """Wait until a map's image fits its view, and return the metres that a pixel spans."""
+        fitted = """name => {
+            const plot = model(name), {x, dw, image} = model(`${name}-image`)?.data ?? {x: []}
+            return x[0] === plot?.x_range.start && image?.[0].shape[0] === plot?.inner_height
+                && dw[0] / image[0].shape[1]
+        }"""
+        self.figure(name)
+        return self.until(fitted, name)
+
+    def slider_handle(self, name, percent):
+        """The mouse position of a percentage on a class's slider."""
+        box = self.page.get_by_label(f"{name}, lowest probability").bounding_box()
+        radius = box["height"] / 2
+        return box["x"] + radius + (box["width"] - 2 * radius) * percent / 100, box["y"] + radius
