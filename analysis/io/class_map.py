@@ -19,10 +19,10 @@ from analysis.io.dropped import dropped_cells, join_dropped
 from analysis.io.names import is_among, spelling_key, unify
 from analysis.io.rasters import RASTER_SUFFIXES, Raster, open_mosaics
 from analysis.io.shapes import cut_at_antimeridian, to_degrees
-from analysis.io.tables import Table, TableSource, read_tables
+from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 
 LABEL = [
-    "biome name|name biome|nom bioma|nm bioma|class name",
+    "class name|biome name|name biome|nom bioma|nm bioma",
     "label|class|classe|clase|biome|bioma",
     "name|nome|nombre",
 ]
@@ -73,7 +73,7 @@ def read_class_map(source: ClassMapSource) -> ClassMap:
     else:
         parts = [_from_table(table, source) for table in read_tables(source)]
     if not parts:
-        raise InputError(f"{source.name}: it is empty.")
+        raise nothing_left(source.name, join_dropped([]))
     patches, codes, ledgers = zip(*parts, strict=True)
     polygons, all_codes = pd.concat(patches, ignore_index=True), pd.concat(codes)
 
@@ -117,9 +117,10 @@ def _label_column(table: Table, source: ClassMapSource) -> str:
     attributes = [name for name in table.columns if name != table.geometry]
     if not attributes:
         raise InputError(f"{table.name}: its shapes have no attributes; is a .dbf file missing?")
-    worded = [name for name in attributes if pd.api.types.is_string_dtype(table.frame[name].dtype)]
-    if not table.find("label", LABEL, source.label) and len(worded or attributes) == 1:
-        return (worded or attributes)[0]
+    # Areas and lengths aside, a map often has just one attribute.
+    coded = [name for name in attributes if table.frame[name].dtype.kind != "f"] or attributes
+    if not table.find("label", LABEL, source.label) and len(coded) == 1:
+        return coded[0]
     return table.require("label", LABEL, source.label)
 
 

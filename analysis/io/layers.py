@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import geopandas as gpd
 import pyogrio
+from charset_normalizer import from_bytes
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from analysis.errors import InputError
@@ -42,8 +43,18 @@ def read_layer(
         if chosen not in layers and (chosen is not None or len(layers) != 1):
             raise InputError(f"{name}: set `sheet` to one of its layers, {listed(layers)}.")
         title = chosen or next(iter(layers))
+        if layers[title].lower().endswith(".shp"):
+            encoding = encoding or _shapefile_encoding(layers[title])
         return gpd.read_file(layers[title], layer=title, encoding=encoding, on_invalid="fix")
     except UnicodeDecodeError as error:
         raise InputError(f'{name}: set its `encoding`, as in "cp1252".') from error
     except (DataSourceError, DataLayerError) as error:
         raise InputError(f"{name}: not a readable GIS file; is a part of it missing?") from error
+
+
+def _shapefile_encoding(address: str) -> str | None:
+    """UTF-8 if that is what it holds: without a .cpg file, GDAL would take it for Latin-1."""
+    if not len(pyogrio.read_info(address)["fields"]):
+        return None
+    raw = gpd.read_file(address, encoding="latin1", ignore_geometry=True).to_csv().encode("latin1")
+    return "utf-8" if from_bytes(raw, cp_isolation=["utf_8"], threshold=9) else None

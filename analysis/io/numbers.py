@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING = r"(?i)|n/?a|n\.a\.|<na>|[+-]?nan|null|none|-+|—|–|\.|\?|#[a-z/0]+[!?]?"
 _FORMS = {
@@ -33,9 +34,9 @@ def parse_numbers(cells: pd.Series, decimal: str | None, thousands: bool = True)
     "1,234" is read like the cells around it, else with the file's `decimal` mark if that is
     known. With `thousands` false, as for degrees, its mark can only be a decimal one.
     """
-    if decimal == "." or not thousands:
-        with suppress(pa.ArrowInvalid):  # plain numbers, a hundred times faster
-            return _cast(cells)
+    if decimal or not thousands:
+        with suppress(pa.ArrowInvalid):
+            return _parse_plain(pa.array(cells), decimal)
     written = cells
     cells = cells.str.normalize("NFKC").str.strip().str.replace(r"^[−–](\d)", r"-\1", regex=True)
     cells = cells.mask(cells.str.fullmatch(rf"{MISSING}|[+-]?inf(inity)?"), "nan")
@@ -56,8 +57,13 @@ def parse_numbers(cells: pd.Series, decimal: str | None, thousands: bool = True)
             row, f'{written[row]!r} can be read in two ways; set `decimal` to "." or ","'
         )
     as_comma = cells.str.replace("[. ']", "", regex=True).str.replace(",", ".")
-    return _cast(cells.str.replace("[, ']", "", regex=True).mask(comma, as_comma))
+    as_point = cells.str.replace("[, ']", "", regex=True)
+    return _parse_plain(pa.array(as_point.mask(comma, as_comma)), ".")
 
 
-def _cast(cells: pd.Series) -> np.ndarray:
-    return np.array(pa.array(cells).cast(pa.float64()))
+def _parse_plain(cells: pa.Array, decimal: str | None) -> np.ndarray:
+    """Many times faster, but fails on anything except bare numbers and the usual blanks."""
+    if decimal == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
+    blank = pc.is_in(cells, pa.array(["", "NA"], cells.type))
+    return np.array(pc.if_else(blank, None, cells).cast(pa.float64()))

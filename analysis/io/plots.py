@@ -8,10 +8,9 @@ import pandas as pd
 from analysis.errors import InputError
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
 from analysis.io.dropped import dropped_rows, join_dropped
-from analysis.io.footprints import nothing_left
 from analysis.io.names import spelling_key, unify
 from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
-from analysis.io.tables import Table, TableSource, read_tables
+from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 from analysis.spatial.sphere import distance_km
 
 PLOT = [

@@ -30,7 +30,8 @@ UNIDENTIFIED = (
 UNCERTAIN = r"(.* )?(cf|aff)[. ].*|.*\?"
 HYBRID = r".* x .*|(.* )?×.*"
 
-MARKS = {"1": r"x|\+|p|present|yes|y|sim|s|true", "0": "absent|no|n|nao|não|false"}
+MARKS = dict.fromkeys(["x", "+", "p", "present", "yes", "y", "sim", "s", "true"], "1")
+MARKS |= dict.fromkeys(["absent", "no", "n", "nao", "não", "false"], "0")
 # Columns of a matrix that describe the plot.
 DESCRIPTIONS = re.compile(
     r"id|fid|objectid|index|year|ano|month|mes|day|date|data|elev(ation)?|alt(itude)?|slope|aspect"
@@ -80,16 +81,15 @@ def read_matrix(table: Table, chosen: Sequence[str], others: list[str]) -> pd.Se
 def _species_amounts(table: Table, candidates: list[str]) -> dict[str, np.ndarray]:
     """Tell the columns of species from those that describe the plots."""
     names = pd.Series(candidates, dtype="str")
-    named = names[_judge_names(names.str.replace(r"(?i)^spp?[ ._]?\d+$", "a", regex=True)) == ""]
+    codes = names.str.fullmatch(r"(?i)spp?[ ._]?\d+")  # as headings, these number the species
     amounts = {
-        name: _amounts(table, name)
-        for name in named
-        if not DESCRIPTIONS.fullmatch(fold(name.partition("(")[0])) and _holds_amounts(table, name)
+        name: values
+        for name in names[codes | (_judge_names(names) == "")]
+        if not DESCRIPTIONS.fullmatch(fold(name.partition("(")[0]))
+        and len(values := _amounts(table, name, strict=False))
     }
     binary = {
-        name
-        for name, values in amounts.items()
-        if not (values % 1 > 0).any() and not (values > 1).any()
+        name for name, values in amounts.items() if {*np.nan_to_num(np.unique(values))} <= {0, 1}
     }
     # A measurement is rarely zero, whereas every species is missing somewhere.
     amounts = {
@@ -137,26 +137,19 @@ def _is_dead(table: Table) -> np.ndarray:
     return np.asarray(dead) if status else np.zeros(len(table), dtype=bool)
 
 
-def _as_digits(cells: pd.Series) -> pd.Series:
-    for digit, words in MARKS.items():
-        cells = cells.mask(cells.str.fullmatch(rf"(?i)\s*({words})\s*"), digit)
-    return cells
+def _amounts(table: Table, column: str, strict: bool = True) -> np.ndarray:
+    """A column of counts, or of marks such as "x" and "yes".
 
-
-def _amounts(table: Table, column: str) -> np.ndarray:
-    """A column of counts, or of marks such as "x" and "yes"."""
-    try:
-        return table.numbers(column, thousands=False)
-    except InputError:
-        digits = _as_digits(table.text(column))
-        return replace(table, frame=digits.to_frame(column)).numbers(column, thousands=False)
-
-
-def _holds_amounts(table: Table, column: str) -> bool:
-    """Whether most cells are amounts, so that a slip in one is an error and not a lost species."""
-    try:
-        _amounts(table, column)
-    except InputError:
-        cells = _as_digits(table.text(column))
-        return bool(cells[cells != ""].str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5)
-    return True
+    Unless `strict`, one that is mostly words gives an empty array. A slip among numbers is always
+    an error, so that it cannot lose a species.
+    """
+    codes, cells = pd.factorize(table.frame[column].astype("str").fillna(""))
+    words = [MARKS.get(cell.strip().casefold(), cell.strip()) for cell in cells]
+    if all(word.isdecimal() or not word for word in words):
+        return np.array([float(word or "nan") for word in words])[codes]
+    wordy = np.array([not re.fullmatch(rf"{MISSING}|-?[\d.,]+(e.\d+)?", word) for word in words])
+    if not strict and 2 * wordy[codes].sum() > np.array([*map(bool, words)])[codes].sum():
+        return np.empty(0)
+    first_rows = table.frame.index[np.unique(codes, return_index=True)[1]]
+    distinct = pd.DataFrame({column: pd.array(words, "str")}, first_rows)
+    return replace(table, frame=distinct).numbers(column, thousands=False)[codes]

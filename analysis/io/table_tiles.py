@@ -12,9 +12,8 @@ from analysis.io.coordinates import read_coordinates, read_shapes
 from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
-from analysis.io.footprints import nothing_left
 from analysis.io.shapes import polygons_only, unwrap
-from analysis.io.tables import Table, TableSource, read_tables
+from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 from analysis.spatial.tiles import Tiles
 
 

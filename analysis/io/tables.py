@@ -152,6 +152,13 @@ def read_tables(source: TableSource) -> Iterator[Table]:
             yield _select(replace(table, decimal=source.decimal), source.where)
 
 
+def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
+    """The error for an input whose every row was dropped."""
+    totals = dropped.groupby("reason", sort=False)["count"].sum()
+    causes = "; ".join(f"{reason}: {count:,}" for reason, count in totals.items())
+    return InputError(f"{name}: no usable row is left ({causes or 'it is empty'}).")
+
+
 def file_name(path: Path, source: Source) -> str:
     """A file as its owner would name it: relative to the study, if it lies beside it."""
     folder = source.folder.absolute()
@@ -219,6 +226,7 @@ def _read_parquet(path: Path, name: str) -> Iterator[tuple[Table, float]]:
         for batch in file.iter_batches(max(1, BATCH_VALUES * group.num_rows // max(1, width))):
             # Arrow types keep vectors in one buffer, and long ids whole beside nulls.
             frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            frame = frame.drop(columns="__index_level_0__", errors="ignore")  # from pandas
             frame.index += done + 1
             yield Table(name, frame, geometry=geometry, crs=crs), done / rows
             done += len(frame)

@@ -47,12 +47,21 @@ def write_zipped(path):
             archive.write(part, f"Biomas 250mil/{part.name}")
 
 
+def write_undeclared(path):
+    BIOMES.to_file(path, encoding=path.stem)
+    path.with_suffix(".cpg").unlink()
+
+
 WRITERS = {
+    "utf-8.shp": write_undeclared,
+    "cp1252.shp": write_undeclared,
     "map.shp": BIOMES.to_file,
     "latin.shp": lambda path: BIOMES.to_file(path, encoding="cp1252"),
     "biomas.zip": write_zipped,
     "map.gpkg": lambda path: BIOMES.to_crs(31982).to_file(path),
     "map.geojson": BIOMES.to_file,
+    "map.fgb": BIOMES.to_file,
+    "map.kml": lambda path: BIOMES.rename(columns={"Bioma": "Name"}).to_file(path, driver="KML"),
     "map.parquet": lambda path: BIOMES.to_crs(3857).to_parquet(path),
     "map.csv": lambda path: BIOMES.to_wkt().to_csv(path),
 }
@@ -162,6 +171,15 @@ def test_a_shapefile_that_lacks_a_part(tmp_path, part, cause):
         read(path)
     if part == "prj":
         assert len(read(path, crs="EPSG:4674").classes) == 2
+
+
+def test_the_label_is_guessed_only_if_nothing_else_could_be(tmp_path):
+    layer = BIOMES.rename(columns={"Bioma": "ST_12"}).assign(area=1.5)
+    layer.to_parquet(path := tmp_path / "map.parquet")
+    with pytest.raises(InputError, match="set `label` to one of 'CD_Bioma', 'ST_12'"):
+        read(path)
+    layer.drop(columns="CD_Bioma").to_parquet(path)
+    assert read(path).classes["label"].tolist() == ["Amazônia", "Mata Atlântica"]
 
 
 def test_points_are_no_map(map_of):

@@ -139,8 +139,8 @@ def test_record_numbers_are_not_plots(plots_of):
 )
 def test_a_matrix_among_other_columns(plots_of, cells):
     plots = plots_of(
-        "id,lon,lat,state,year,rain,slope,Indet.,sp1,sp2\n"
-        f"1,1,2,AC,2020,1800,0,1,{cells[0]}\n2,3,4,SP,2021,900,1,0,{cells[1]}\n"
+        "id,lon,lat,state,seen,frost,year,rain,slope,Indet.,sp1,sp2\n"
+        f"1,1,2,AC,2020-03-14,-2,2020,1800,0,1,{cells[0]}\n2,3,4,SP,2021-01-01,0,2021,900,1,0,{cells[1]}\n"
     )
     assert lists(plots) == {"1": ["sp1"], "2": ["sp2"]}
 
