@@ -1,0 +1,29 @@
+"""What the HoloViews charts share."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import holoviews as hv
+import holoviews.plotting.bokeh  # registers the backend
+from bokeh.core.properties import value
+from bokeh.plotting import figure
+
+from app.plots.figures import styled
+from app.plots.theme import INK, SANS
+
+# Bokeh would take a bare list of fonts for the name of a column.
+TEXT: dict[str, Any] = {"text_font": value(SANS), "text_font_size": "11px", "text_color": INK}
+
+
+def render_chart(name: str, layers: Sequence[hv.Element], **options: Any) -> figure:
+    """HoloViews elements as one styled Bokeh figure, as wide as its pane by default."""
+    defaults = {"responsive": True, "toolbar": None, "default_tools": [], "show_legend": False}
+    defaults |= {"show_grid": True, "hooks": [styled(name)], "shared_axes": False}
+    layers = [layer.opts(default_tools=[], backend="bokeh") for layer in layers]
+    return hv.render(hv.Overlay(layers).opts(backend="bokeh", **defaults | options), "bokeh")
+
+
+def named_ticks(names: Sequence[str], wrap: int) -> list[tuple[int, str]]:
+    """Names at 0, 1, 2 and so on of an axis."""
+    return [(index, textwrap.fill(name, wrap)) for index, name in enumerate(names)]

@@ -1,0 +1,119 @@
+"""Maps of inventory plots: their folds, and one species over its predicted map."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from bokeh.models import ColumnDataSource, GlyphRenderer, LinearColorMapper
+from bokeh.plotting import figure
+from bokeh.transform import transform
+
+from analysis.biomes.drawing import BiomeDrawing
+from analysis.biomes.results import BiomeMap, MatchedPlots, SpeciesScores
+from analysis.spatial.mercator import Bounds, bounds_around, project
+from app.plots.biome_layers import add_boundaries
+from app.plots.charts import TEXT
+from app.plots.figures import round_up
+from app.plots.images import TileLayer, shade
+from app.plots.maps import map_figure
+from app.plots.theme import DENSITY, INK, SERIES
+
+FOLD_COLOURS = (*SERIES, "#332288", "#999933", "#882255")
+RECORD_COLOURS = {"Not recorded": "#ffffff", "Recorded": "#f9a03f"}
+CHANCE_RAMP = DENSITY
+
+
+def fold_map(
+    plots: MatchedPlots, scores: SpeciesScores, drawing: BiomeDrawing, **options: Any
+) -> tuple[figure, GlyphRenderer]:
+    """The plots coloured and numbered by fold, and the renderer of their marks."""
+    bounds = bounds_around(plots.table["lon"], plots.table["lat"])
+    plot = map_figure("fold-map", bounds, **options)
+    add_boundaries(plot, drawing).glyph.line_alpha = 0.25
+    places = _places(plots, drawing.surface.bounds).assign(group=scores.fold - 1, size=4.5)
+    colours = list(islice(cycle(FOLD_COLOURS), scores.fold.max()))
+    marks = _add_marks(plot, places, colours, "white")
+    middles = places.groupby(scores.fold)[["x", "y"]].median()
+    x, y = middles["x"], middles["y"]
+    plot.scatter(x, y, level="overlay", size=19, color=INK, fill_color="white", fill_alpha=0.9)
+    plot.text(x, y, middles.index.astype(str), level="overlay", anchor="center", **TEXT)
+    return plot, marks
+
+
+class SpeciesMap:
+    """Where a species was recorded, over the chance that the continuous biomes give it.
+
+    Attributes
+    ----------
+    marks : the plots; its source's `plot` column holds their positions among the matched plots.
+    chances : (tiles,) of the species that is shown.
+    top : the chance at the dark end of `CHANCE_RAMP`.
+    """
+
+    def __init__(
+        self,
+        plots: MatchedPlots,
+        scores: SpeciesScores,
+        biome_map: BiomeMap,
+        drawing: BiomeDrawing,
+        **options: Any,
+    ) -> None:
+        self._plots, self._scores, self._biome_map = plots, scores, biome_map
+        self.figure = map_figure("species-map", drawing.surface.bounds, **options)
+        clear = np.zeros(len(biome_map.tiles), np.uint32)
+        self.tiles = TileLayer(self.figure, biome_map.tiles, drawing.surface, clear)
+        add_boundaries(self.figure, drawing).glyph.line_alpha = 0.3
+        self._places = _places(plots, drawing.surface.bounds)
+        unseen = self._places.assign(group=0, size=0)
+        self.marks = _add_marks(self.figure, unseen, list(RECORD_COLOURS.values()), INK)
+
+    def show(self, species: int) -> None:
+        """Draw the species at that position among the plots' species, and keep the view."""
+        self.chances = self._scores.suitability(self._biome_map, species)
+        self.top = min(round_up(self.chances.max()), 1)
+        self.tiles.recolour(shade(self.chances, CHANCE_RAMP, 0, self.top))
+        recorded = self._plots.presence[:, species]
+        size = np.where(recorded, 9 if recorded.sum() < 100 else 6, 3)
+        places = self._places.assign(group=recorded.astype(np.int32), size=size)
+        source = self.marks.data_source
+        marked = source.data["plot"][source.selected.indices]
+        # The last mark is drawn on top, and takes the click.
+        source.data = _columns(places.sort_values("group", kind="stable"))
+        mark_plots(self.marks, marked)
+
+
+def mark_plots(marks: GlyphRenderer, plots: Sequence[int]) -> None:
+    """Single out these plots, and no others, among the marks of either map."""
+    source = marks.data_source
+    source.selected.indices = np.flatnonzero(np.isin(source.data["plot"], plots)).tolist()
+
+
+def _places(plots: MatchedPlots, bounds: Bounds) -> pd.DataFrame:
+    x, y = project(plots.table["lon"], plots.table["lat"], bounds)
+    return pd.DataFrame({"x": x, "y": y, "plot": np.arange(len(x), dtype=np.int32)})
+
+
+def _columns(places: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {name: values.to_numpy() for name, values in places.items()}
+
+
+def _add_marks(
+    plot: figure, places: pd.DataFrame, colours: list[str], outline: str
+) -> GlyphRenderer:
+    """Dots of `x, y, size`, coloured by their `group`."""
+    by_group = LinearColorMapper(palette=colours, low=-0.5, high=len(colours) - 0.5)
+    marks = plot.scatter(
+        source=ColumnDataSource(_columns(places), name=f"{plot.name}-plots"),
+        level="overlay",
+        size="size",
+        hit_dilation=1.8,
+        fill_color=transform("group", by_group),
+        line_color=outline,
+        line_width=0.5,
+        nonselection_alpha=1,
+        selection_fill_color=INK,
+    )
+    marks.selection_glyph.update(size=13, line_color="white", line_width=2)
+    return marks

@@ -1,0 +1,174 @@
+"""Charts of how well each representation predicts species."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import BasicTicker, CustomJSTickFormatter
+from bokeh.plotting import figure
+
+from analysis.biomes.gains import PARTS, quartile_means
+from analysis.biomes.results import REPRESENTATIONS, SpeciesScores
+from app.plots.charts import TEXT, render_chart
+from app.plots.places import km_text
+from app.plots.theme import ACCENT, GREY, INK, MUTED, SERIES, WARNING
+
+# The AUC chart stands beside a table, row for row.
+HEAD_PX, ROW_PX = 46, 47
+PART_TITLES = {
+    "total": "Total\ncontinuous − map label",
+    "continuity": "Continuity\ncontinuous − predicted label",
+    "reassignment": "Reassignment\npredicted label − map label",
+}
+WITHOUT_SATELLITE = ("map_label", "coordinates", "blurred_map")
+SOURCE_COLOURS = {"Uses the satellite": SERIES[0], "No satellite": SERIES[4]}
+DOT = {"size": 7, "fill_alpha": 0.6, "line_color": "white", "line_width": 0.5}
+BAR = {"color": INK, "line_width": 2.5}
+
+
+def signed(gain: float) -> str:
+    """A difference in AUC with its sign; a dash for NaN."""
+    return "–" if np.isnan(gain) else f"{gain:+z.3f}".replace("-", "−")
+
+
+def auc_chart(scores: SpeciesScores) -> figure:
+    """A row per representation, with a dot per fold, a bar for the mean and a line at chance."""
+    names = list(REPRESENTATIONS)
+    dots = scores.by_fold.dropna(subset="auc")
+    unaided = dots["representation"].isin(WITHOUT_SATELLITE)
+    dots = dots.assign(
+        row=dots["representation"].map(names.index) + 0.4 * _spread(dots["fold"]),
+        colour=np.take(list(SOURCE_COLOURS.values()), unaided),
+    )
+    rows, means = scores.summary["representation"].map(names.index), scores.summary["mean"]
+    tips = [("Fold", "@fold"), ("AUC", "@auc{0.000}"), ("Species", "@species{0,0}")]
+    marks = hv.Points(dots, ["auc", "row"], ["fold", "species", "colour"])
+    low, high = min(dots["auc"].min(), 0.5), max(dots["auc"].max(), 0.55)
+    plot = render_chart(
+        "auc-folds",
+        [
+            marks.opts(color="colour", hover_tooltips=tips, **DOT),
+            hv.Segments((means, rows - 0.32, means, rows + 0.32)).opts(**BAR),
+            hv.VLine(0.5).opts(color=MUTED, line_width=1, line_dash="dashed"),
+        ],
+        height=HEAD_PX + ROW_PX * len(names),
+        xlim=(low - 0.06 * (high - low), high + 0.06 * (high - low)),
+        ylim=(-0.5, len(names) - 0.5),
+        invert_yaxis=True,
+        xaxis="top",
+        yaxis=None,
+        xlabel="AUC of each fold",
+    )
+    plot.update(min_border=0, min_border_top=HEAD_PX, min_border_left=12, min_border_right=12)
+    plot.xaxis.update(ticker=BasicTicker(desired_num_ticks=4), axis_label_standoff=0)
+    plot.ygrid.visible = False
+    return plot
+
+
+def gain_chart(gains: pd.DataFrame) -> figure:
+    """Each of `paired_gains` as a dot on its interval, coloured where that leaves out zero."""
+    verdicts = [gains["low"] > 0, gains["high"] < 0]
+    shown = gains.reset_index(drop=True).assign(
+        row=np.arange(len(gains)),
+        colour=np.select(verdicts, [ACCENT, WARNING], MUTED),
+        title=[
+            f"{REPRESENTATIONS[one]} − {REPRESENTATIONS[other].lower()}"
+            for one, other in gains.index
+        ],
+        text=gains["mean"].map(signed).to_numpy(),
+    )
+    left, right = _ends(gains[["mean", "low", "high"]])
+    shown = shown.assign(level=shown["row"], above=shown["row"] - 0.34, start=left, end=right)
+    words: dict[str, Any] = TEXT | {"text_font_size": "12.5px"}
+    tips = [("95% interval", "@low{+0.000} to @high{+0.000}"), ("Folds won", "@wins of @folds")]
+    dots = hv.Points(shown, ["mean", "row"], ["colour", "low", "high", "wins", "folds"])
+    zero = [(0, row - 0.16, 0, row + 0.16) for row in shown["row"]]
+    plot = render_chart(
+        "satellite-gains",
+        [
+            hv.Segments([(left, row, right, row) for row in shown["row"]]).opts(
+                color=GREY, alpha=0.4
+            ),
+            hv.Segments(zero).opts(color=INK, line_width=1),
+            hv.Segments(shown, ["low", "row", "high", "level"], "colour").opts(
+                color="colour", line_width=3
+            ),
+            dots.opts(size=11, color="colour", line_color="white", hover_tooltips=tips),
+            hv.Labels(shown, ["start", "above"], "title").opts(text_align="left", **words),
+            hv.Labels(shown, ["end", "above"], "text").opts(text_align="right", **words),
+        ],
+        height=50 + 58 * len(gains),
+        xlim=(left, right),
+        ylim=(-0.6, len(gains) - 0.65),
+        invert_yaxis=True,
+        yaxis=None,
+        xlabel="ΔAUC, with its 95% interval over folds",
+    )
+    plot.update(min_border_left=0, min_border_right=0)
+    plot.grid.visible = False
+    _signed_ticks(plot.xaxis)
+    return plot
+
+
+def decomposition_panels(scores: SpeciesScores, height: int = 350) -> list[figure]:
+    """Total, continuity and reassignment by distance quartile, on one scale.
+
+    A dot is a fold, and a bar, with its value above, the mean. An empty cell draws nothing.
+    """
+    cells, means = scores.decomposition, quartile_means(scores).reset_index()
+    cells = cells.assign(x=cells["distance_bin"] + 0.5 * _spread(cells["fold"]))
+    low, high = _ends(cells[list(PARTS)])
+    top = high + 0.1 * (high - low)
+    ticks = [
+        (quartile.distance_bin, f"{km_text(quartile.from_km)}–{km_text(quartile.to_km)}")
+        for quartile in means.itertuples()
+    ]
+    panels = []
+    for part, colour in zip(PARTS, (ACCENT, SERIES[0], SERIES[1]), strict=True):
+        dots = hv.Points(cells.dropna(subset=part), ["x", part], ["fold", "plots", "species"])
+        tips = [("Fold", "@fold"), ("ΔAUC", f"@{part}{{+0.000}}")]
+        tips += [("Plots", "@plots{0,0}"), ("Species", "@species{0,0}")]
+        x, mean = means.dropna(subset=part)[["distance_bin", part]].to_numpy().T
+        values = means.assign(y=(high + top) / 2, text=means[part].map(signed))
+        plot = render_chart(
+            f"delta-auc-{part}",
+            [
+                hv.HLine(0).opts(color=MUTED, line_width=1),
+                dots.opts(color=colour, hover_tooltips=tips, **DOT),
+                hv.Segments((x - 0.36, mean, x + 0.36, mean)).opts(**BAR),
+                hv.Labels(values, ["distance_bin", "y"], "text").opts(
+                    **TEXT | {"text_font_size": "12px"}
+                ),
+            ],
+            height=height,
+            title=PART_TITLES[part],
+            xlim=(0.5, 4.5),
+            ylim=(low, top),
+            xticks=ticks,
+            xlabel="Distance to a boundary (km)",
+            ylabel="ΔAUC",
+        )
+        plot.title.text_font_size = "10pt"
+        plot.xaxis.major_label_text_font_size = "11px"
+        plot.xgrid.visible = False
+        _signed_ticks(plot.yaxis)
+        panels.append(plot)
+    return panels
+
+
+def _spread(fold: pd.Series) -> pd.Series:
+    """An offset between ±0.5 for each fold, so that equal values do not hide one another."""
+    return (fold - 0.5) / fold.max() - 0.5
+
+
+def _ends(gains: pd.DataFrame) -> tuple[float, float]:
+    """An axis that holds zero and every gain."""
+    values = np.append(gains.to_numpy(float), [-0.005, 0.005])
+    low, high = np.nanmin(values), np.nanmax(values)
+    return low - 0.06 * (high - low), high + 0.06 * (high - low)
+
+
+def _signed_ticks(axis: Any) -> None:
+    code = "return (tick > 1e-9 ? '+' : tick < -1e-9 ? '−' : '') + +Math.abs(tick).toFixed(4)"
+    axis.update(ticker=BasicTicker(desired_num_ticks=5), formatter=CustomJSTickFormatter(code=code))

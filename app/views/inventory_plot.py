@@ -1,0 +1,104 @@
+"""What the drawer shows of one inventory plot."""
+
+from html import escape
+
+import pandas as pd
+import panel as pn
+
+from analysis.biomes.records import species_at_plot
+from analysis.biomes.results import SpeciesScores
+from analysis.pipeline import Pipeline
+from app.assets import asset
+from app.plots.places import km_text, place_text
+from app.plots.theme import GREY, LINE, class_colours
+from app.state import Visitor
+from app.views.parts import column, heading, html, note, stats, stats_html, table, table_html
+from app.views.pending import Pending
+
+MOST_BARS = 8
+LEAST_SHARE = 0.001
+MOST_EXPECTED = 5
+CHANCES = {"chance": "Predicted", "usual": "Usual"}
+
+
+class InventoryPlot(pn.viewable.Viewer):
+    """The plot at position `plot` of the matched plots. Its predictions follow when ready."""
+
+    def __init__(self, visitor: Visitor, pipeline: Pipeline, plot: int) -> None:
+        super().__init__()
+        assert pipeline.biomes and pipeline.biomes.matched_plots and pipeline.biomes.species_scores
+        self._plots, self._plot = pipeline.biomes.matched_plots.result(), plot
+        self._record = record = self._plots.table.iloc[plot]
+        self._colours = class_colours(self._plots.classes)
+        self.title = f"Plot {record['plot_id']}"
+        self._figures = {
+            "species": f"{record['species_count']:,}",
+            "km to a boundary": km_text(record["boundary_km"]),
+            "entropy, 0 to 1": f"{record['entropy']:.2f}",
+        }
+        self._stats = stats(self._figures)
+        recorded = pd.DataFrame({"Recorded": self._plots.species})[self._plots.presence[plot]]
+        self._species = table(recorded) if len(recorded) else note("No species was recorded here.")
+        self._predictions = Pending([pipeline.biomes.species_scores], self._predict, compact=True)
+
+    def __panel__(self) -> pn.Column:
+        style = f"<style>{asset('species.css')}</style>"
+        return column(
+            note(place_text(self._record["lon"], self._record["lat"])),
+            self._stats,
+            html(style + self._labels()),
+            column(heading("Class probabilities"), html(style + self._bars()), gap="6px"),
+            column(heading("Species"), self._predictions, self._species, gap="4px"),
+        )
+
+    def _labels(self) -> str:
+        lines = ""
+        for title, key in (("Map label", "map_label"), ("Predicted label", "predicted_label")):
+            name = self._record[key]
+            swatch = f'<i class="swatch" style="background:{self._colours.get(name, GREY)}"></i>'
+            lines += f"<dt>{title}</dt><dd>{swatch}{escape(name)}</dd>"
+        return f'<dl class="labels">{lines}</dl>'
+
+    def _bars(self) -> str:
+        """The likeliest classes and the map's own; with many classes, the rest share one bar."""
+        shares = pd.Series(self._plots.probabilities[self._plot], self._plots.classes)
+        shares = shares.sort_values(ascending=False)
+        likeliest = shares[shares >= LEAST_SHARE].index[: MOST_BARS - 2]
+        shown = shares.index.isin([*likeliest, self._record["map_label"]])
+        shown |= len(shares) <= MOST_BARS
+        bars = [(name, share, self._colours[name]) for name, share in shares[shown].items()]
+        if not shown.all():
+            bars.append((f"{(~shown).sum()} other classes", shares[~shown].sum(), GREY))
+        lines = (
+            f'<span>{escape(name)}</span><i style="background:linear-gradient(90deg,{colour} '
+            f'{share:.1%},{LINE}80 0)"></i><data>{share:.1%}</data>'
+            for name, share, colour in bars
+        )
+        return f'<div class="bars">{"".join(lines)}</div>'
+
+    def _predict(self, scores: SpeciesScores) -> pn.pane.HTML:
+        fold = scores.fold[self._plot]
+        self._stats.object = stats_html(self._figures | {"fold": f"{fold} of {scores.fold.max()}"})
+        species = species_at_plot(self._plots, scores, self._plot)
+        recorded = species[species["recorded"]]
+        expected = species[~species["recorded"]].dropna().head(MOST_EXPECTED)
+        tables = [
+            table_html(
+                rows[["species", *CHANCES]].rename(columns=CHANCES | {"species": title}),
+                dict.fromkeys(CHANCES.values(), ".1%"),
+            )
+            for title, rows in (
+                ("Recorded", recorded),
+                ("Likeliest of those not recorded", expected),
+            )
+            if len(rows)
+        ]
+        self._species.object = "<br>".join(tables)
+        return note(
+            "No species was recorded here. "
+            * recorded.empty
+            + f"Predicted is the chance of presence that the continuous biomes give, from models "
+            f"that never saw fold {fold}. Usual is the share of the other folds' plots with the species."
+            + " A dash marks a species found only in this fold."
+            * bool(recorded["chance"].isna().any())
+        )

@@ -1,0 +1,160 @@
+"""The searchable table of species, beside the map and plots of the one that is open."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+import pandas as pd
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from analysis.biomes.drawing import BiomeDrawing
+from analysis.biomes.results import BiomeMap, MatchedPlots, SpeciesScores
+from app.plots.pointer import HoverLine, on_hover
+from app.plots.species_maps import CHANCE_RAMP, RECORD_COLOURS, SpeciesMap
+from app.views.parts import card, data_table, html, legend_html, ramp_html, row, toggles
+
+COLUMNS = {
+    "species": "Species",
+    "plots": "Plots",
+    "folds": "Folds",
+    "map_label": "Map label",
+    "continuous": "Continuous",
+    "blurred_map": "Blurred",
+    "gain": "Gain",
+}
+MAP_PX = 540
+DOTS = "<style>.swatch { border-radius: 50%; box-shadow: inset 0 0 0 1px var(--ink) }</style>"
+
+
+class SpeciesBrowser(pn.viewable.Viewer):
+    """It opens on the species with the most plots. `open_plot(position)` answers a plot's row."""
+
+    species = param.Integer(0, doc="A position among the plots' species.")
+    view = param.Selector(objects=["Map", "Plots"])
+
+    def __init__(
+        self,
+        plots: MatchedPlots,
+        scores: SpeciesScores,
+        biome_map: BiomeMap,
+        drawing: BiomeDrawing,
+        open_plot: Callable[[int], None],
+    ) -> None:
+        self._plots, self._scores = plots, scores
+        by_plots = scores.species_table.sort_values("plots", ascending=False, kind="stable")
+        self._all = by_plots[list(COLUMNS)].rename(columns=COLUMNS)
+        super().__init__(species=int(self._all.index[0]))
+        self._names = _plain(self._all["Species"])
+        self._search = pmui.TextInput(label="Search species", size="small", width=230, margin=0)
+        widths = {
+            "Plots": 66,
+            "Folds": 66,
+            "Map label": 90,
+            "Continuous": 98,
+            "Blurred": 76,
+            "Gain": 64,
+        }
+        self._table = data_table(self._all, widths=widths, page_size=13, selectable=1)
+        self._count = html(align="center")
+        self.map = SpeciesMap(plots, scores, biome_map, drawing, height=MAP_PX)
+        self._map_pane = pn.pane.Bokeh(self.map.figure, sizing_mode="stretch_width", margin=0)
+        self._records = data_table(
+            self._plots_of_species(),
+            decimals=2,
+            page_size=13,
+            selectable=False,
+            widths={"Entropy": 84, "Boundary (km)": 124, "Fold": 64, "Plot": "22%"},
+        )
+        self._title, self._ramp = html(), html()
+        self._legend = row(self._ramp, html(DOTS + legend_html(RECORD_COLOURS), sizing_mode=None))
+        self._filter("")
+        self._show_species()
+        self._show_view()
+        self._search.param.watch(lambda event: self._filter(event.new), "value_input")
+        self._table.on_click(self._choose)
+        self._records.on_click(lambda event: open_plot(int(self._records.value.index[event.row])))
+        on_hover(self.map.figure, self._describe)
+
+    def __panel__(self) -> pn.Row:
+        unscored = int((self._all["Folds"] == 0).sum())
+        caption = (
+            "Mean AUC over the folds in which a species was scored; gain is continuous − map label. "
+            "Few plots make these noisy."
+        )
+        if unscored:
+            caption += (
+                f" {unscored:,} species could not be scored: that needs presences and absences "
+                "both inside and outside a fold."
+            )
+        listing = card(
+            "Species",
+            row(self._search, self._count),
+            self._table,
+            caption=caption,
+            styles={"flex": "1 1 0"},
+        )
+        opened = card(
+            "",
+            row(self._title, toggles(self.param.view)),
+            self._map_pane,
+            self._legend,
+            self._records,
+            styles={"flex": "1 1 0"},
+        )
+        return row(opened, listing)
+
+    def _filter(self, text: str) -> None:
+        found = pd.Series(True, self._names.index)
+        for word in _plain(pd.Series([text or ""])).iloc[0].split():
+            found &= self._names.str.contains(word, regex=False)
+        self._table.param.update(value=self._all[found], page=1, selection=[])
+        count = f"{found.sum():,} of " * (not found.all()) + f"{len(found):,} species"
+        self._count.object = (
+            f'<p class="note">{count}{". Click one to open it." * bool(found.any())}</p>'
+        )
+
+    def _choose(self, event: Any) -> None:
+        self.species = int(self._table.value.index[event.row])
+
+    def _plots_of_species(self) -> pd.DataFrame:
+        table = self._plots.table.assign(fold=self._scores.fold)
+        titles = {
+            "plot_id": "Plot",
+            "map_label": "Map label",
+            "entropy": "Entropy",
+            "boundary_km": "Boundary (km)",
+            "fold": "Fold",
+        }
+        return table.loc[self._plots.presence[:, self.species], list(titles)].rename(columns=titles)
+
+    @param.depends("species", watch=True)
+    def _show_species(self) -> None:
+        self.map.show(self.species)
+        self._records.param.update(value=self._plots_of_species(), page=1)
+        name, count = self._all.loc[self.species, ["Species", "Plots"]]
+        self._title.object = (
+            f'<h2>{escape(name)}</h2><p class="note">Recorded in {count:,} of '
+            f"{len(self._plots.table):,} plots. The continuous biomes give the shading, which is a guess far from any plot.</p>"
+        )
+        top = f"{100 * self.map.top:.3g}%"
+        self._ramp.object = ramp_html("Chance of presence in a plot", CHANCE_RAMP, "0%", top)
+
+    @param.depends("view", watch=True)
+    def _show_view(self) -> None:
+        self._map_pane.visible = self._legend.visible = self.view == "Map"
+        self._records.visible = self.view == "Plots"
+
+    def _describe(self, x: float, y: float) -> list[HoverLine]:
+        tile = self.map.tiles.tile_at(x, y)
+        return (
+            []
+            if tile is None
+            else [HoverLine("Chance of presence", f"{self.map.chances[tile]:.1%}")]
+        )
+
+
+def _plain(names: pd.Series) -> pd.Series:
+    """Text without case or accents, so that "ipe" finds "Ipê"."""
+    return names.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True).str.casefold()
