@@ -34,6 +34,10 @@ class CurvatureMemory:
             shares.append(inverse * vecdot(step, direction).unsqueeze(1))
             direction.addcmul_(shares[-1], change, value=-1)
         direction = precondition(direction)
+        if self._pairs:  # scale the guess to the curvature that the last step met
+            _, change, inverse = self._pairs[-1]
+            excess = inverse * vecdot(change, precondition(change)).unsqueeze(1)
+            direction /= excess.where(excess > 0, 1).clamp(0.1, 30)
         for (step, change, inverse), share in zip(self._pairs, reversed(shares), strict=True):
             direction.addcmul_(share - inverse * vecdot(change, direction).unsqueeze(1), step)
         return direction

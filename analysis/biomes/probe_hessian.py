@@ -30,7 +30,7 @@ class SampledHessian:
         groups, self.cost_in_passes = _plan(len(data), class_count, width)
         size = math.ceil(width / groups)
         self.basis = _principal_axes(data, probabilities) if groups > 1 else None
-        self.shape, self.gain = (class_count, groups, size), 1.0
+        self.shape = (class_count, groups, size)
 
         hessian = torch.zeros(groups, class_count, size, class_count, size, device=data.device)
         for one, other, rows in _weighted_pairs(data, probabilities, _samples_per_class(size)):
@@ -66,13 +66,7 @@ class SampledHessian:
         if self.basis is not None:
             solved = solved @ self.basis.double().T
         # Moving all classes together changes no probability, and the optimum does not.
-        return self.gain * (solved - solved.mean(dim=0)).reshape(1, -1)
-
-    def calibrate(self, step: torch.Tensor, gradient_change: torch.Tensor) -> None:
-        """Scale the inverse to the curvature that the last step met."""
-        expected = float(gradient_change[0] @ self.solve(gradient_change)[0])
-        if expected > 0:
-            self.gain = max(0.1, self.gain * float(step[0] @ gradient_change[0]) / expected)
+        return (solved - solved.mean(dim=0)).reshape(1, -1)
 
     def _to_groups(self, rows: torch.Tensor) -> torch.Tensor:
         _, groups, size = self.shape

@@ -58,9 +58,7 @@ def solve_probe(
             if rise <= 1e-4 * length * slope + rounding or passes >= max_passes:
                 break
             length *= max(0.1, min(0.5, -slope * length / (2 * (rise - slope * length))))
-        change = trial.gradient.view(1, -1) - gradient
-        memory.add(length * direction, change)
-        hessian.calibrate(length * direction, change)
+        memory.add(length * direction, trial.gradient.view(1, -1) - gradient)
         moved = float((trial.probabilities - current.probabilities).abs_().max()) / length
         current, steps, drift = trial, steps + 1, drift + length * moved
         if moved <= tolerance and -slope <= tolerance**2 * current.objective + rounding:

@@ -12,10 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from analysis.biomes.auc import as_presence, evaluable
-from analysis.biomes.species_solver import Design, distinct_rows
+from analysis.biomes.species_design import Design, distinct_rows
+from analysis.biomes.species_solver import solve_species
 from analysis.device import choose_device
 
-TOLERANCE = 2e-5
+TOLERANCE = 1e-5
 
 
 class SpeciesModels(BaseEstimator):
@@ -53,7 +54,7 @@ class SpeciesModels(BaseEstimator):
             raise ValueError(f"X has {len(features)} plots but presence has {len(presence)}.")
         fitted = evaluable(presence)
         design = Design(features, choose_device(self.device))
-        weights, converged = design.fit(presence[:, fitted], [self.C], TOLERANCE)
+        weights, converged = solve_species(design, presence[:, fitted], [self.C], TOLERANCE)
 
         self.coef_ = np.zeros((presence.shape[1], features.shape[1]))
         self.intercept_ = np.where(presence.any(axis=0), np.inf, -np.inf)

@@ -8,10 +8,11 @@ import torch
 
 from analysis.biomes.auc import evaluable, species_auc
 from analysis.biomes.species_models import TOLERANCE, tied_scores
-from analysis.biomes.species_solver import Design
+from analysis.biomes.species_design import Design
+from analysis.biomes.species_solver import solve_species
 
 # Tuning only ranks settings by a mean over many species, which rough fits already settle.
-TUNING_TOLERANCE = 2e-2
+TUNING_TOLERANCE = 1e-2
 
 
 class Split:
@@ -59,8 +60,8 @@ class Fold:
         inner = self.inner
         if not len(inner.species):
             return -np.abs(np.arange(len(c_path)) - len(c_path) // 2)
-        design = Design(features[inner.training], self.device)
-        path, _ = design.fit(inner.training_presence, c_path, TUNING_TOLERANCE)
+        design = Design(features[inner.training], self.device, rough=True)
+        path, _ = solve_species(design, inner.training_presence, c_path, TUNING_TOLERANCE)
         scores = (tied_scores(features[inner.scored], weights[:, :-1]) for weights in path)
         return np.array([species_auc(inner.scored_presence, each).mean() for each in scores])
 
@@ -69,6 +70,6 @@ class Fold:
         c_path, outer = sorted(c_grid), self.outer
         c = c_path[self.tuning_auc(features, c_path).argmax() if len(c_path) > 1 else 0]
         design = Design(features[outer.training], self.device)
-        path, converged = design.fit(outer.training_presence, [c], TOLERANCE)
+        path, converged = solve_species(design, outer.training_presence, [c], TOLERANCE)
         scores = tied_scores(features[outer.scored], path[0, :, :-1])
         return HeldOutFit(c, scores, int(np.sum(~converged)))
