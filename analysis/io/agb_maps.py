@@ -13,7 +13,7 @@ from analysis.io.columns import fold, listed
 from analysis.io.rasters import Raster, RasterSource, grid_bounds, open_mosaics, open_raster
 from analysis.spatial.tiles import Grid
 
-YEAR = re.compile(r"(?<!\d)(?:19[89]|20[0-4])\d(?!\d)")
+YEAR = re.compile(r"(?<!\d)(?:19[89]|20[0-3])\d(?!\d)")
 FILL_BELOW, FILL_ABOVE = -999, 9999  # Mg/ha; no map means such values
 
 

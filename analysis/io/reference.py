@@ -150,12 +150,12 @@ def _read_flags(table: Table, name: str) -> np.ndarray:
 
 
 def _grid_degrees(cells: pd.DataFrame) -> float:
-    """The side of the AGBref grid on whose cell centres all rows lie, or 0."""
+    """The side of the AGBref grid on whose cell centres nearly all rows lie, or 0."""
     centres = cells[["lon", "lat"]].to_numpy()
-    on_grid = (
-        side for side in AGBREF_CELL_DEGREES if np.abs(centres % side - side / 2).max() < 2e-5
-    )
-    return next(on_grid, 0.0)
+    for side in AGBREF_CELL_DEGREES:
+        if (np.abs(centres % side - side / 2).max(axis=1) < 2e-5).mean() >= 0.9:
+            return side
+    return 0.0
 
 
 def read_regions(source: TableSource) -> gpd.GeoDataFrame:

@@ -42,7 +42,7 @@ def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
         gaps = np.abs(cells[["year"]].to_numpy() - years)
         means["year"] = np.where(cells["year"].notna(), years[gaps.argmin(axis=1)], np.nan)
 
-    squares = cell_squares(*cells[["lon", "lat"]].to_numpy().T, reference.cell_degrees)
+    squares = cell_squares(cells["lon"].to_numpy(), cells["lat"].to_numpy(), reference.cell_degrees)
     for year, agb_map in maps.items():
         chosen = np.ones(len(cells), bool) if year is None else means["year"].to_numpy() == year
         if chosen.any():
@@ -53,15 +53,22 @@ def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
 def _average_mosaics(agb_map: AgbMap, squares: np.ndarray) -> np.ndarray:
     """Each mosaic is averaged on its own pixels, so that nothing is resampled."""
 
-    def read(number: int, block: Block) -> np.ndarray:
+    def read(number: int, shared: bool, block: Block) -> np.ndarray:
         grid = window_grid(agb_map.mosaics[number].grid, block)
         values = replace(agb_map, mosaics=agb_map.mosaics[number : number + 1]).read_onto(grid)
-        earlier = replace(agb_map, mosaics=agb_map.mosaics[:number]).read_onto(grid)
-        return np.where(np.isnan(earlier), values, np.nan)  # overlaps count once
+        if shared:  # where mosaics overlap, only the first counts
+            earlier = replace(agb_map, mosaics=agb_map.mosaics[:number]).read_onto(grid)
+            values[~np.isnan(earlier)] = np.nan
+        return values
 
     total, coverage = np.zeros((2, len(squares)))
     for number, mosaic in enumerate(agb_map.mosaics):
-        mean, share = zonal_means(mosaic.grid, partial(read, number), squares)
-        total += np.nan_to_num(mean) * share
-        coverage += share
+        begun = (coverage > 0) & (coverage < 1 - 1e-6)
+        for shared, chosen in [(False, coverage == 0), (True, begun)]:
+            if chosen.any():
+                mean, share = zonal_means(
+                    mosaic.grid, partial(read, number, shared), squares[chosen]
+                )
+                total[chosen] += np.nan_to_num(mean) * share
+                coverage[chosen] += share
     return np.column_stack([total / np.where(coverage > 0, coverage, np.nan), coverage.clip(max=1)])

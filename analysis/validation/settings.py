@@ -63,7 +63,7 @@ class FilterSettings(Settings):
     min_plots: PositiveInt | None = None
     exclude: dict[str, str] = Field(default_factory=dict)
     max_agb: PositiveFloat | None = None
-    min_coverage: float = Field(0.9, gt=0, le=1)
+    min_coverage: float = Field(default=0.9, gt=0, le=1)
 
 
 class SubsetSettings(Settings):

@@ -11,7 +11,7 @@ from analysis.spatial.mercator import Window
 from app.plots.images import ImageLayer, pack, rgb
 from app.plots.theme import GREY, INK
 
-MOST_MARKS = 3000  # more points are drawn as an image of their density
+MOST_MARKS = 3000  # more points are drawn as an image, which shows density if translucent
 REACH_PX = 7
 FADED = pack(rgb([GREY]))[0]
 DOT = np.array([(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)])
@@ -22,6 +22,7 @@ class Points:
 
     def __init__(self, plot: figure, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
         self.plot, self.x, self.y = plot, x, y
+        self._translucent = "fill_alpha" in style
         self._faded = self._bright = np.arange(0)
         self._colours = np.zeros(len(x), np.uint32)
         self._image = ImageLayer(plot, self._draw) if len(x) > MOST_MARKS else None
@@ -79,6 +80,7 @@ class Points:
             seen = (across >= 0) & (across < window.width) & (down >= 0) & (down < window.height)
             index = (down * window.width + across)[seen].astype(int)
             pixels[index] = np.broadcast_to(np.reshape(colours, (-1, 1)), seen.shape)[seen]
-            depth = np.log(np.bincount(index)[index])
-            pixels.view(np.uint8)[4 * index + 3] = 90 + 165 * depth / depth.max(initial=1)
+            if self._translucent:
+                depth = np.log(np.bincount(index)[index])
+                pixels.view(np.uint8)[4 * index + 3] = 60 + 195 * depth / depth.max(initial=1)
         return pixels.reshape(window.height, window.width)

@@ -104,6 +104,7 @@ class CellFigures:
     def _agb_figure(self, name: str, y_label: str, tools: str) -> figure:
         labels = {"x_axis_label": "Reference (Mg/ha)", "y_axis_label": y_label}
         plot = new_figure(name, tools=tools, **self._axes, **labels, **FILL)
+        plot.toolbar_location = "above" if len(self._colours) > 2 else "right"  # narrow or wide
         plot.axis.ticker.desired_num_ticks = 5
         plot.add_layout(Slope(gradient=1, y_intercept=0, line_color=MUTED, line_dash=[5, 4]))
         label = Label(x=0.9 * self.top, y=0.9 * self.top, text="1:1 ", text_align="right")

@@ -40,7 +40,7 @@ from app.views.validation_cell import ReferenceCell
 from app.views.validation_filters import Filters
 
 SCATTER_HEIGHT = {"height": "clamp(340px, 41vh, 560px)", "min-width": "250px", "flex": "1 1 0"}
-MAP_HEIGHT = {"min-height": "max(380px, 59vh - 260px)", "flex": "2 1 0"}
+MAP_HEIGHT = {"min-height": "clamp(400px, 42vh, 560px)", "flex": "2 1 0"}
 # Two lines, so that the figures stay under the mouse when the sentence changes.
 FINDING_HEIGHT = {"min-height": "clamp(52px, 4.1vw, 77px)"}
 CELL_COLUMNS = {  # their titles and number formats
@@ -59,7 +59,9 @@ FORMATS = {"R²": ".3f", "r": ".3f", "RMSE": ".1f", "MAE": ".1f", "ME": "+.1f"}
 class ValidationPage(Page):
     """Filters choose the cells on show; a lasso in any figure narrows what is scored."""
 
-    shade = param.Selector(doc="The map whose error colours the cells; None for the reference.")
+    shade: Any = param.Selector(
+        doc="The map whose error colours the cells; None for the reference."
+    )
 
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:
@@ -80,7 +82,7 @@ class ValidationPage(Page):
         self._has_regions = bool(stages.regions and figures.add_areas(stages.regions.result()))
         self._lassoed = np.arange(0)
 
-        self._finding, self._ramp = html(align="center"), html(align="center")
+        self._finding, self._ramp = html(align="center"), html(align="center", min_width=360)
         self._scores, self._remarks, self._key = html(), html(), html()
         self._headers = {name: html() for name in comparison.titles}
         self._cards = {
@@ -127,6 +129,7 @@ class ValidationPage(Page):
             f"{noun.title()}s",
             self._table,
             caption=f"Biomass in Mg/ha. Click a {noun}, here or in any figure, to open it.",
+            styles={"flex": "2 1 0"},
         )
         left_out = card(
             "Left out",
@@ -138,8 +141,8 @@ class ValidationPage(Page):
             row(self._finding, self._clear, styles=FINDING_HEIGHT),
             self._filters,
             row(*self._cards.values(), binned, styles={"flex-wrap": "wrap"}),
-            row(world, column(scores, left_out)),
-            cells,
+            row(world, scores),
+            row(cells, left_out),
             gap="14px",
         )
 
@@ -222,7 +225,10 @@ class ValidationPage(Page):
 def _cell_table(comparison: Comparison) -> pd.DataFrame:
     known = comparison.cells[list(CELL_COLUMNS)].replace("", None).dropna(axis=1, how="all")
     known.columns = [CELL_COLUMNS[name][0] for name in known]
-    return known.join(comparison.values.rename(columns=comparison.titles), rsuffix=" (map)")
+    titles = {
+        name: title + " (map)" * (title in known) for name, title in comparison.titles.items()
+    }
+    return known.join(comparison.values.rename(columns=titles))
 
 
 def _table_widget(cells: pd.DataFrame) -> pn.widgets.Tabulator:

@@ -72,12 +72,12 @@ class ReferenceCell(pn.viewable.Viewer):
             }
         )
         formats = {"Mg/ha": ".1f", "Error": "+.1f", "Covered": ".0%", "Year": ".0f"}
-        key = {maps["title"][name]: colour for name, colour in self._colours.items()}
+        legend = {maps["title"][name]: colour for name, colour in self._colours.items()}
         return column(
             note(" · ".join(filter(None, facts))),
             stats(figures),
             table(shown, formats),
-            html(legend_html(key | {"Reference" + " ± s.d." * bool(spread): INK})),
+            html(legend_html(legend | {"Reference" + " ± s.d." * bool(spread): INK})),
             pn.pane.Bokeh(cell_values(cell, maps, self._colours), margin=0),
             Pending([partial(self._stages.chips, self._row)], self._show_chips, compact=True),
             gap="10px",
@@ -93,7 +93,7 @@ class ReferenceCell(pn.viewable.Viewer):
         if not pictures:
             return note("The study has no raster of this place, so there are no pixels to show.")
         extent = "The cell" if self._comparison.cell_degrees else "Around the plot"
-        content = [
+        content: list[pn.viewable.Viewable] = [
             heading(f"{extent}, {chips.height_km:.2g} km from north to south"),
             chip_grid(pictures),
         ]

@@ -25,7 +25,7 @@ class Filters(pn.viewable.Viewer):
         cells = comparison.cells
         buttons: dict[str, Any] = {"size": "small", "variant": "outlined", "sx": TOGGLE_STYLE}
         buttons |= {"align": "center", "margin": 0}
-        self._maps = pmui.CheckButtonGroup(
+        self._maps: Any = pmui.CheckButtonGroup(
             options=_by_title(comparison.titles), value=list(comparison.titles), **buttons
         )
         self._subset = pmui.RadioButtonGroup(
@@ -35,7 +35,7 @@ class Filters(pn.viewable.Viewer):
         self._biome = pmui.Select(
             options=biomes, value="", size="small", width=160, align="center", margin=0
         )
-        self._choices = [self._maps, self._subset, self._biome]
+        self._choices: list[Any] = [self._maps, self._subset, self._biome]
         for choice in self._choices:
             choice.visible = len(choice.options) > 1
             choice.param.watch(self._choose, "value")

@@ -21,6 +21,8 @@ from analysis.examples.simulated.scenes import (
     make_landscapes,
     tallest_canopy_m,
 )
+from analysis.io.rasters import pixel_centres
+from analysis.spatial.tiles import Grid
 
 YEARS = (2019, 2020)
 REGIONS = ("West", "Centre", "East")
@@ -44,7 +46,7 @@ def write_biomass_inputs(land: Land, rng: Generator, folder: Path) -> None:
         to_utm = Transformer.from_crs(4326, crs, always_xy=True)
         west, north = np.round(to_utm.transform(lon[site], lat[site]), -1)
         transform = Affine(10, 0, west, 0, -10, north)
-        x, y = to_utm.transform(*transform @ (np.indices(SQUARE)[::-1] + 0.5), direction="INVERSE")
+        x, y = pixel_centres(Grid(crs, tuple(transform)[:6], *SQUARE), "EPSG:4326")
         years = make_landscapes(sample(land.habitat[:3], lon[[site]], lat[[site]])[0], rng)
         _write_scene(years, encoder, crs, transform, folder, name, number % 3 == 1, rng)
         for year, landscape in zip(YEARS, years, strict=True):
@@ -153,7 +155,7 @@ def _reference_cells(truth: pd.DataFrame, samples: pd.DataFrame, rng: Generator)
         "lat": lat.round(3),
         "agb": rng.normal(agb, sd).clip(0).round(1),
         "sd": sd.round(1),
-        "year": rng.choice(YEARS, len(agb), p=[0.3, 0.7]),
+        "year": YEARS[-1] + rng.integers(2, size=len(agb)),
         "plots": plots,
         "has_footprints": agb.index.isin(list(zip(*sampled[::-1], strict=True))),
     }

@@ -85,8 +85,8 @@ def write_plots(land: Land, plots: int, species: int, rng: Generator, path: Path
     lon, lat = land.random_places(plots, rng, np.exp(0.6 * fractal(SHAPE, 150, rng).astype(float)))
     habitat, membership = sample(land.habitat, lon, lat), land.membership(lon, lat)
     epithets = ["".join(parts) + "a" for parts in product(SYLLABLES, repeat=3)]
-    names = [f"{genus} {epithet}" for genus, epithet in product(GENERA, epithets)]
-    names = rng.choice(names, species, replace=False)
+    binomials = [f"{genus} {epithet}" for genus, epithet in product(GENERA, epithets)]
+    names = rng.choice(binomials, species, replace=False)
     # As in inventories, a plot holds a few dozen species however many there are in all.
     commonness = np.exp(2.1 * ndtri((np.arange(species) + 0.5) / species))
     counts = min(SPECIES_PER_PLOT, species / 12) * plots * commonness / commonness.sum()

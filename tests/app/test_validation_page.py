@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+import panel as pn
+import pytest
+from bokeh.plotting import figure
+
+from analysis.pipeline import open_study
+from analysis.spatial.mercator import Window
+from app.plots.points import MOST_MARKS, Points
+from app.state import Library, Visitor
+from app.views.validation import ValidationPage
+from app.views.validation_cell import ReferenceCell
+
+MARKUP = "<img src=x>"
+
+
+def markup_of(view):
+    return "".join(pane.object for pane in pn.panel(view).select(pn.pane.HTML))
+
+
+@pytest.mark.parametrize(("count", "maps"), [(1, 1), (MOST_MARKS + 1, 4)])
+def test_any_size_is_shown_and_users_text_stays_text(tmp_path, count, maps):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(0, 80, (count, 7)), columns=["lon", "lat", "agb", *"0123"])
+    table.assign(biome=MARKUP).to_csv(tmp_path / "plots.csv", index=False)
+    lines = [f'maps.m{n} = {{ column = "{n}", label = "{MARKUP}{n}" }}' for n in range(maps)]
+    (tmp_path / "study.toml").write_text(
+        "\n".join(['[validation]\nreference = "plots.csv"', *lines])
+    )
+    pipeline = open_study(tmp_path)
+    page = markup_of(ValidationPage(Visitor(Library()), pipeline).__panel__())
+    drawer = markup_of(ReferenceCell(pipeline.validation, 0).__panel__())
+    assert f"On {count:,} reference plot" in page
+    assert f"{table['0'][0]:.1f}" in drawer
+    assert MARKUP not in page + drawer
+    assert "&lt;img src=x&gt;0" in page
+
+
+def test_many_points_are_drawn_where_they_lie_and_can_be_lassoed():
+    x, y = np.full((2, MOST_MARKS + 1), 10.5)
+    x[:2], y[:2] = [80.5, np.nan], [30.5, 30.5]
+    points = Points(figure(), x, y)
+    points.show(np.array([0, 1]), np.full(len(x), 0xFF0000FF, np.uint32), np.arange(len(x)))
+    pixels = points._draw(Window(0, 0, 100, 50, 100, 50))
+    assert np.count_nonzero(pixels) == 18
+    assert pixels[30, 80] == 0xFF0000FF != pixels[10, 10]
+    assert points.inside([50, 99, 99, 50], [0, 0, 50, 50]).tolist() == [0]
