@@ -20,8 +20,8 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 from analysis.biomass.features import Layer, Stack
 from analysis.biomass.inference import BLOCK_PIXELS, MOST_MEAN_ERROR, MOST_RMS_ERROR, predict_map
 from analysis.biomass.model import Description, Model
-from analysis.biomass.predictor import Predictor, has_fast_bfloat16
-from analysis.device import choose_device
+from analysis.biomass.predictor import Predictor
+from analysis.device import choose_device, has_fast_bfloat16
 from analysis.io.raster_files import AEF, decode_aef
 from analysis.io.rasters import write_cog
 from analysis.io.source import Source

@@ -142,8 +142,8 @@ def choose_predictor(
     """`auto` takes bfloat16 where the hardware has it and a sample of this map stays accurate."""
     import torch
 
-    from analysis.biomass.predictor import Predictor, has_fast_bfloat16
-    from analysis.device import choose_device
+    from analysis.biomass.predictor import Predictor
+    from analysis.device import choose_device, has_fast_bfloat16
 
     if precision not in ("auto", "float32", "bfloat16"):
         raise InputError(f"Unknown precision {precision!r}: choose auto, float32 or bfloat16.")

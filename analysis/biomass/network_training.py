@@ -17,11 +17,10 @@ from torch import Tensor, nn
 from analysis.biomass.centre_pixel import centre_output, predict_samples, read_inputs
 from analysis.biomass.heads import FcnFilm
 from analysis.biomass.model import Description, Model
-from analysis.biomass.predictor import has_fast_bfloat16
 from analysis.biomass.protocols import Split
 from analysis.biomass.samples import Samples
 from analysis.biomass.settings import FcnSettings, MlpSettings
-from analysis.device import choose_device
+from analysis.device import choose_device, has_fast_bfloat16
 from analysis.errors import InputError
 from analysis.files import replacing
 

@@ -41,15 +41,6 @@ class Held(NamedTuple):
     skip: Tensor | None = None
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    features = torch.cpu.get_capabilities()
-    native = features.get("avx512_bf16") or features.get("amx_bf16")
-    return bool(native) and torch.backends.mkldnn.is_available()
-
-
 class Predictor:
     """Standardised (rows, columns, channels) -> AGB in Mg/ha, as one pass of the network gives it.
 

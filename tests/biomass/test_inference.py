@@ -6,7 +6,7 @@ import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
-from analysis import progress
+from analysis import device, progress
 from analysis.biomass import inference, map_inputs, predictor
 from analysis.biomass.activations import activation_colours, principal_colours
 from analysis.biomass.features import Layer, Stack, input_stack
@@ -215,9 +215,9 @@ def test_memory_does_not_grow_with_the_raster(tmp_path, monkeypatch):
 def test_bfloat16_is_chosen_only_where_it_is_fast_and_accurate(
     predict, aef, tmp_path, monkeypatch, hardware, agb_scale, expected
 ):
-    if hardware and not predictor.has_fast_bfloat16(predictor.torch.device("cpu")):
+    if hardware and not device.has_fast_bfloat16(device.choose_device("cpu")):
         pytest.skip("this processor has no bfloat16")
-    monkeypatch.setattr(predictor, "has_fast_bfloat16", lambda device: hardware)
+    monkeypatch.setattr(device, "has_fast_bfloat16", lambda chosen: hardware)
     predict(aef, model=random_model(agb_scale=agb_scale, agb_mean=5 * agb_scale), precision="auto")
     with rasterio.open(tmp_path / "agb.tif") as dataset:
         assert dataset.tags()["precision"] == expected

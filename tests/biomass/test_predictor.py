@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from analysis.biomass import predictor
-from analysis.biomass.predictor import Predictor, has_fast_bfloat16
+from analysis.biomass.predictor import Predictor
+from analysis.device import has_fast_bfloat16
 from tests.biomass.model_builders import one_pass, random_model
 from tests.io.raster_builders import aef_codes, decoded
 
