@@ -1,0 +1,146 @@
+"""Figures that compare biomass models by their scores."""
+
+from collections.abc import Mapping, Sequence
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.models import NumeralTickFormatter
+from bokeh.plotting import figure
+
+from analysis.biomass.results import ALL_REGIONS, PROTOCOLS, model_title
+from app.plots.charts import TEXT, named_ticks, render_chart
+from app.plots.theme import GREY, INK, SERIES
+
+RMSE_LABEL = "RMSE (Mg/ha)"
+LEARNING_COLOURS = {"Training": GREY, "Validation": SERIES[0]}
+MOST_LABELLED_BARS, MOST_LEVEL_NAMES = 21, 8
+NARROW_PANE_PX = 520  # labels that fit in this fit in any wider pane
+
+
+def titled(metrics: pd.DataFrame) -> pd.DataFrame:
+    """Rows of scores, with their model's `title`."""
+    return metrics.assign(title=list(map(model_title, metrics["features"], metrics["head"])))
+
+
+def by_protocol(metrics: pd.DataFrame, protocols: Sequence[str]) -> pd.DataFrame:
+    """The scores over all regions, with a `group` of bars for each protocol."""
+    overall = metrics[metrics["region"] == ALL_REGIONS]
+    return pd.concat(
+        overall[overall["protocol"] == one].assign(group=PROTOCOLS[one]) for one in protocols
+    )
+
+
+def rmse_bars(
+    name: str, scores: pd.DataFrame, colours: Mapping[str, str], height: int = 270
+) -> figure:
+    """Bars of `group, series, rmse`. `colours` orders the series."""
+    groups = list(dict.fromkeys(scores["group"]))
+    bars = scores.dropna(subset="rmse").sort_values(
+        "series", key=lambda names: names.map(list(colours).index)
+    )
+    within = bars.groupby("group")["series"]
+    width = min(0.8 / within.size().max(), 0.12 * len(groups))
+    x = bars["group"].map(groups.index) + width * (
+        within.cumcount() - (within.transform("size") - 1) / 2
+    )
+    bars = bars.assign(x=x, left=x - 0.45 * width, right=x + 0.45 * width, floor=0.0)
+    bars = bars.assign(colour=bars["series"].map(colours), text=bars["rmse"].map("{:.1f}".format))
+    tips = [("", "@series"), ("", "@group"), ("RMSE", "@text Mg/ha")]
+    boxes = hv.Rectangles(
+        bars, ["left", "floor", "right", "rmse"], ["colour", "series", "group", "text"]
+    )
+    layers = [boxes.opts(color="colour", line_color=None, hover_tooltips=tips)]
+    if len(bars) <= MOST_LABELLED_BARS:
+        layers.append(
+            hv.Labels(bars, ["x", "rmse"], "text").opts(
+                text_baseline="bottom", yoffset=0.015 * bars["rmse"].max(), **TEXT
+            )
+        )
+    plot = render_chart(
+        name,
+        layers,
+        height=height,
+        xlim=(-0.55, len(groups) - 0.45),
+        ylim=(0, 1.12 * bars["rmse"].max()),
+        xticks=named_ticks(groups, max(11, 75 // len(groups))),
+        xlabel="",
+        ylabel=RMSE_LABEL,
+    )
+    plot.xgrid.visible = False
+    if len(groups) > MOST_LEVEL_NAMES:
+        plot.xaxis.major_label_orientation = "vertical"
+    return plot
+
+
+def throughput_scatter(name: str, models: pd.DataFrame, height: int = 330) -> figure:
+    """`title, samples_per_s, rmse, colour` as labelled dots; better is lower and to the right."""
+    speed, rmse = np.log10(models["samples_per_s"].to_numpy()), models["rmse"].to_numpy()
+    x_ends = np.array([speed.min(), speed.max()]) + np.array([-0.2, 0.3]) * max(np.ptp(speed), 0.7)
+    y_ends = np.array([rmse.min(), rmse.max()]) + np.array([-0.1, 0.1]) * max(np.ptp(rmse), 5)
+    x_px = NARROW_PANE_PX * (speed - x_ends[0]) / np.ptp(x_ends)
+    y_px = (height - 60) * (rmse - y_ends[0]) / np.ptp(y_ends)
+    sides, rises = _place_labels(x_px, y_px, 5.8 * models["title"].str.len().to_numpy()).T
+    tips = [("", "@title"), ("RMSE", "@rmse{0.0} Mg/ha"), ("Samples/s", "@samples_per_s{0,0}")]
+    dots = hv.Points(models, ["samples_per_s", "rmse"], ["title", "colour"])
+    steps = (1,) if np.ptp(x_ends) > 2.5 else (1, 2, 5)
+    plot = render_chart(
+        name,
+        [dots.opts(size=11, color="colour", line_color="white", hover_tooltips=tips, logx=True)],
+        height=height,
+        logx=True,
+        xlim=tuple(10**x_ends),
+        ylim=tuple(y_ends),
+        xticks=[step * 10**power for power in range(10) for step in steps],
+        xformatter=NumeralTickFormatter(format="0,0"),
+        xlabel="Samples predicted per second",
+        ylabel=RMSE_LABEL,
+    )
+    anchors = ["center_left" if side > 0 else "center_right" for side in sides]
+    offsets = {"x_offset": 9.0 * sides, "y_offset": -1.0 * rises, "anchor": anchors}
+    plot.text(10**speed, rmse, models["title"].tolist(), **offsets, **TEXT)
+    return plot
+
+
+def _place_labels(x: np.ndarray, y: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """For each dot, the side (±1) and the rise in pixels at which its label covers the least."""
+    taken = [(dot_x - 5, dot_x + 5, dot_y) for dot_x, dot_y in zip(x, y, strict=True)]
+    options = [(side, rise) for rise in (0, 7, -7, 14, -14) for side in (1, -1)]
+    places = []
+    for dot_x, dot_y, width in zip(x, y, widths, strict=True):
+        boxes = [
+            (*sorted([dot_x + 9 * side, dot_x + (9 + width) * side]), dot_y + rise)
+            for side, rise in options
+        ]
+        clashes = [
+            sum(
+                left < to and start < right and abs(middle - level) < 12
+                for start, to, level in taken
+            )
+            + (left < 0 or right > NARROW_PANE_PX)
+            for left, right, middle in boxes
+        ]
+        best = int(np.argmin(clashes))
+        places.append(options[best])
+        taken.append(boxes[best])
+    return np.array(places)
+
+
+def learning_curves(name: str, curves: pd.DataFrame, height: int = 240) -> figure:
+    """RMSE by epoch, a line per fold, with a dot at the epoch that was kept."""
+    layers = [
+        hv.Path(
+            [
+                fold[["epoch", f"{title.lower()}_rmse"]].to_numpy(float)
+                for _, fold in curves.groupby("fold")
+            ]
+        ).opts(color=colour, line_width=1.8)
+        for title, colour in LEARNING_COLOURS.items()
+    ]
+    kept = curves.loc[curves["chosen"], ["epoch", "validation_rmse"]].to_numpy(float)
+    layers.append(hv.Points(kept).opts(size=9, color=INK, line_color="white"))
+    plot = render_chart(
+        name, layers, height=height, xlabel="Epoch", ylabel=RMSE_LABEL, padding=0.05
+    )
+    plot.xaxis.ticker.update(min_interval=1)
+    return plot

@@ -1,0 +1,225 @@
+"""The Biomass maps page: a scene's maps, linked or swiped, tested on the footprints in view."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from analysis.biomass.findings import scene_finding
+from analysis.biomass.results import Scene
+from analysis.biomass.runs import Run
+from analysis.cache import Stage
+from analysis.pipeline import Pipeline
+from analysis.spatial.mercator import project
+from app.plots.biomass_maps import (
+    Picture,
+    ScenePictures,
+    cell_at,
+    degree_bounds,
+)
+from app.plots.pointer import HoverLine
+from app.state import Visitor
+from app.views.biomass_footprint import open_mapped_footprint
+from app.views.biomass_panels import LinkedMaps
+from app.views.biomass_run import RunCard
+from app.views.pages import Page
+from app.views.parts import card, column, html, note, row, switch, table_html, toggles
+from app.views.pending import Pending
+
+SCORES = {"map": "Map", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r2": "R²"}
+FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "R²": ".2f", "Mean": ".1f"}
+IMAGERY = "Imagery"
+
+
+class BiomassMapsPage(Page):
+    """The figures last as long as the page; scenes and views only change what they hold."""
+
+    view = param.Selector(objects=["Biomass"])
+    first = param.Selector(label="Map")
+    second = param.Selector(label="Compared with")
+    footprints = param.Boolean(True)
+
+    @staticmethod
+    def needs(pipeline: Pipeline) -> list[Stage]:
+        assert pipeline.biomass
+        return list(pipeline.biomass.scenes.values())[:1]
+
+    def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
+        super().__init__(visitor, pipeline)
+        assert pipeline.biomass
+        self._stages = pipeline.biomass
+        self._runs: dict[str, Run] = {}
+        self._pictures: ScenePictures | None = None
+        self._activations: dict[str, Stage] = {}
+        self._changing = False
+
+        field: dict[str, Any] = {"size": "small", "margin": 0, "width": 205}
+        self._scenes = pmui.Select(
+            label="Scene", options=list(self._stages.scenes), **field | {"width": 170}
+        )
+        self._first = pmui.Select.from_param(self.param.first, **field)
+        self._second = pmui.Select.from_param(self.param.second, **field)
+        self._switch = switch(self.param.footprints)
+        self._finding, self._scores, self._credit, self._status = html(), html(), html(), column()
+        self._panels = LinkedMaps(self._open_footprint, self._describe, self._score)
+        self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
+        controls = [self._scenes, self._first, self._second, toggles(self.param.view), self._switch]
+        self._maps = card(
+            "",
+            row(*controls, gap="12px", styles={"flex-wrap": "wrap"}),
+            self._status,
+            self._panels,
+            self._credit,
+            visible=False,
+        )
+        self._score_card = card("", self._scores, visible=False)
+        self._finding.object = (
+            "<h1>This study names no scene, but its models can map any raster.</h1>"
+        )
+        self._scenes.param.watch(lambda event: self._open_scene(), "value")
+        if self._stages.scenes:
+            self._open_scene()
+
+    def __panel__(self) -> pn.Column:
+        run = RunCard(self.visitor, self.pipeline, self._add_run)
+        return column(self._finding, self._maps, row(self._score_card, run))
+
+    def _add_run(self, run: Run) -> None:
+        name = f"New map {len(self._runs) + 1}"
+        self._runs[name] = run
+        self._scenes.param.update(options=[*self._stages.scenes, *self._runs], value=name)
+
+    def _wait_for(self, stages: list[Stage], show: Callable[..., None]) -> None:
+        """Call `show` with the results, unless the visitor has by then asked for something else."""
+        self._awaited = stages
+
+        def arrive(*results: Any) -> None:
+            if self._awaited is stages:
+                self._status.visible = False
+                show(*results)
+
+        self._status.visible = True
+        self._status.objects = [Pending(stages, arrive, compact=True)]
+
+    def _open_scene(self) -> None:
+        name = self._scenes.value
+        if run := self._runs.get(name):
+            self._wait_for([], lambda: self._show_scene(run.scene, lambda title: run.activations))
+        else:
+            activations = partial(self._stages.activations, name)
+            self._wait_for(
+                [self._stages.scenes[name]], lambda scene: self._show_scene(scene, activations)
+            )
+
+    def _show_scene(self, scene: Scene, activations: Callable[[str], Stage | None]) -> None:
+        bounds = degree_bounds(scene.grid)
+        x, y = project(scene.footprints["lon"], scene.footprints["lat"], bounds)
+        # With footprints in the map's plane, `scores` takes the view as it is.
+        scene = replace(scene, footprints=scene.footprints.assign(x=x, y=y))
+        self._pictures = ScenePictures(scene)
+        self._activations = {
+            one.title: stage for one in scene.maps if (stage := activations(one.title))
+        }
+        self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>"
+        credits = "; ".join(dict.fromkeys(one.credit for one in scene.maps if one.credit))
+        whose = "These maps" if all(one.credit for one in scene.maps) else "Some of these maps"
+        self._credit.object = note(f"{whose} are not Ecotone's: {credits}.").object
+        self._credit.visible = bool(credits)
+        self._switch.visible = bool(len(scene.footprints))
+        self._maps.visible = self._score_card.visible = True
+
+        titles = scene.scores().sort_values("rmse", kind="stable")["map"].tolist()
+        offered = {
+            "Biomass": True,
+            "Swipe": len(titles) > 1 or scene.imagery is not None,
+            "Difference": len(titles) > 1,
+            "Spread": any(one.spread is not None for one in scene.maps),
+            "Activations": bool(self._activations),
+        }
+        self._changing = True
+        self._offer("view", [view for view, has in offered.items() if has], "Biomass")
+        self._offer("first", [one.title for one in scene.maps], titles[0])
+        others = [one.title for one in scene.maps] + [IMAGERY] * (scene.imagery is not None)
+        self._offer("second", others, titles[-1] if titles[1:] else others[-1])
+        self._second.visible = len(others) > 1
+        self._changing = False
+        self._panels.move_to(self._pictures)
+        self._draw()
+        self._score(None)
+
+    def _offer(self, name: str, choices: list[str], default: str) -> None:
+        kept = getattr(self, name)
+        self.param[name].objects = choices
+        setattr(self, name, kept if kept in choices else default)
+
+    @param.depends("view", "first", "second", watch=True)
+    def _draw(self) -> None:
+        if self._changing or not (pictures := self._pictures):
+            return
+        titles = [title for title in dict.fromkeys([self.first, self.second]) if title != IMAGERY]
+        imagery, maps = pictures.imagery(), [pictures.agb(title) for title in titles]
+        if self.view == "Activations":
+            own = [title for title in titles if title in self._activations]
+
+            def show(*results: Any) -> None:
+                coloured = [
+                    pictures.activations(title, *one)
+                    for title, one in zip(own, results, strict=True)
+                ]
+                self._panels.show([imagery or maps[0], *coloured])
+
+            self._wait_for([self._activations[title] for title in own], show)
+            return
+        shown: list[Picture | None] = [imagery, *maps]
+        if self.view == "Swipe":
+            shown = [maps[0], maps[1] if maps[1:] else imagery]
+        elif self.view == "Difference" and maps[1:]:
+            shown = [*maps, pictures.difference(*titles)]
+        elif self.view == "Spread":
+            shown = [
+                item
+                for title, agb in zip(titles, maps, strict=True)
+                for item in (agb, pictures.spread(title))
+            ]
+            shown = [shown[0], *shown[1::2]] if all(shown) else shown
+        self._wait_for([], lambda: self._panels.show(shown, swipe=self.view == "Swipe"))
+
+    def _score(self, view: tuple[float, float, float, float] | None) -> None:
+        assert self._pictures
+        scene = self._pictures.scene
+        scores = scene.scores(view)
+        if count := int(scores["n"].iloc[0]):
+            title = "Against the footprints in view"
+            caption = f"{count:,} held-out footprint{'s' * (count > 1)}, in Mg/ha. "
+            caption += "Zoom or pan to test another part; click a footprint to open it."
+            shown = scores[list(SCORES)].rename(columns=SCORES)
+        else:
+            title = "Mapped biomass"
+            caption = (
+                "The whole scene, in Mg/ha. No held-out footprint is in view to test the maps."
+            )
+            shown = pd.DataFrame([{"Map": one.title, "Mean": one.mean_agb} for one in scene.maps])
+        self._scores.object = (
+            f'<h2>{title}</h2><p class="note">{caption}</p>{table_html(shown, FORMATS)}'
+        )
+
+    def _describe(self, x: float, y: float) -> list[HoverLine]:
+        if not (self._pictures and (cell := cell_at(self._pictures.scene.grid, x, y))):
+            return []
+        lines = []
+        for one in self._pictures.scene.maps:
+            if np.isfinite(agb := one.agb[cell]):
+                spread = "" if one.spread is None else f" ± {one.spread[cell]:.0f}"
+                lines.append(HoverLine(one.title, f"{agb:.0f}{spread} Mg/ha"))
+        return lines
+
+    def _open_footprint(self, position: int) -> None:
+        assert self._pictures
+        open_mapped_footprint(self.visitor, self._pictures, position)

@@ -1,0 +1,121 @@
+"""Up to three maps of one scene that pan and zoom together, or two under a swipe."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+
+import panel as pn
+from bokeh.models import ColumnDataSource
+from bokeh.plotting import figure
+
+from app.plots.biomass_maps import (
+    Picture,
+    ScenePictures,
+    Swipe,
+    add_footprints,
+    add_image,
+    degree_bounds,
+    footprint_data,
+    image_data,
+)
+from app.plots.maps import map_figure, show_bounds
+from app.plots.pointer import HoverLine, on_hover, on_pick
+from app.views.parts import column, html, ramp_html, row
+
+SETTLED_MS = 120
+MAP_HEIGHT = {"height": "clamp(360px, 29vw, 100vh - 380px)", "flex": "none"}
+OVER_THE_FRAME = (0, 0, 0, 58)  # a margin as wide as the axis
+TITLE = '<p style="display:flex;justify-content:space-between;gap:16px;font-weight:500">{}</p>'
+NAME = '<span style="overflow:hidden;text-overflow:ellipsis;white-space:nowrap">{}</span>'
+View = tuple[float, float, float, float]
+"""West, south, east and north in the map's plane."""
+
+
+class LinkedMaps(pn.viewable.Viewer):
+    """The figures last as long as the page, so the zoom survives a change of what they show.
+
+    `picked` gets a clicked footprint's position in its scene, and `rested` each new view.
+    """
+
+    def __init__(
+        self,
+        picked: Callable[[int], None],
+        describe: Callable[[float, float], list[HoverLine]],
+        rested: Callable[[View], None],
+    ) -> None:
+        super().__init__()
+        self._picked, self._rested = picked, rested
+        self._marks = ColumnDataSource(footprint_data(None), name="biomass-footprints")
+        self._lead = _map(0)
+        plots = [self._lead, _map(1, self._lead), _map(2, self._lead)]
+        self._images = [add_image(plot) for plot in plots]
+        self._swipe = Swipe(self._lead)
+        self._dots = [add_footprints(plot, self._marks) for plot in plots]
+        self._panels = []
+        for plot, dots in zip(plots, self._dots, strict=True):
+            on_pick(plot, dots, self._pick)
+            on_hover(plot, describe)
+            pane = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
+            title, legend = html(margin=OVER_THE_FRAME), html(margin=OVER_THE_FRAME)
+            self._panels.append(column(title, column(pane, styles=MAP_HEIGHT), legend, gap="4px"))
+        for axis in (self._lead.x_range, self._lead.y_range):
+            axis.on_change("end", lambda attr, old, new: self._await_rest())
+
+    def __panel__(self) -> pn.Row:
+        return row(*self._panels, gap="10px")
+
+    def move_to(self, pictures: ScenePictures) -> None:
+        """Go to a scene, and show its footprints."""
+        self._marks.selected.indices = []
+        self._marks.data = footprint_data(pictures)
+        show_bounds(self._lead, degree_bounds(pictures.scene.grid))
+
+    def show(self, pictures: Sequence[Picture | None], swipe: bool = False) -> None:
+        """A map for each picture that there is; with `swipe`, one map for two."""
+        shown = [picture for picture in pictures if picture]
+        groups = [shown] if swipe else [[picture] for picture in shown]
+        with pn.io.hold():
+            self._swipe.show(shown[1] if swipe and shown[1:] else None)
+            for index, panel in enumerate(self._panels):
+                panel.visible = index < len(groups)
+            for group, image, (title, _, legend) in zip(
+                groups, self._images, self._panels, strict=False
+            ):
+                image.data = image_data(group[0])
+                title.object = TITLE.format(
+                    "".join(NAME.format(escape(one.title)) for one in group)
+                )
+                legend.object = _legend_html(group[0])
+
+    def show_footprints(self, shown: bool) -> None:
+        for dots in self._dots:
+            dots.visible = shown
+
+    def _pick(self, mark: int) -> None:
+        self._marks.selected.indices = [mark]
+        self._picked(int(self._marks.data["position"][mark]))
+
+    def _view(self) -> View:
+        x, y = self._lead.x_range, self._lead.y_range
+        return x.start, y.start, x.end, y.end
+
+    def _await_rest(self) -> None:
+        view = self._view()
+
+        def report() -> None:
+            if view == self._view():
+                self._rested(view)
+
+        if self._lead.document:
+            self._lead.document.add_timeout_callback(report, SETTLED_MS)
+
+
+def _map(index: int, linked_to: figure | None = None) -> figure:
+    size = {"sizing_mode": "stretch_both", "height": None}
+    return map_figure(f"biomass-map-{index}", countries=False, linked_to=linked_to, **size)
+
+
+def _legend_html(picture: Picture) -> str:
+    if not picture.ramp:
+        return f'<p class="note">{escape(picture.unit)}</p>'
+    low, high = (f"{end:g}".replace("-", "−") for end in (picture.low, picture.high))
+    return ramp_html(picture.unit, picture.ramp, low, high)
