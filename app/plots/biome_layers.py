@@ -29,11 +29,12 @@ SMALLEST_MARK_PX = 3
 
 @dataclass(frozen=True)
 class Layer:
-    """(n,) uint32 pixels and a caption. With a `ramp`, colours run from 0 to 1."""
+    """(n,) uint32 pixels and a caption. A `ramp` comes with the labels of its `ends`."""
 
     colours: np.ndarray
     caption: str
     ramp: Sequence[str] = ()
+    ends: tuple[str, str] = ("0", "1")
 
 
 def biome_layer(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> Layer:
@@ -44,7 +45,8 @@ def biome_layer(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> Layer:
         case "class":
             ramp = tints(colours[shown_class])
             pixels = shade(biome_map.probabilities[:, shown_class], ramp, 0, 1)
-            return Layer(pixels, f"Probability of {biome_map.classes[shown_class]}", ramp)
+            caption = f"Probability of {biome_map.classes[shown_class]}"
+            return Layer(pixels, caption, ramp, ("0%", "100%"))
         case "entropy":
             caption = "Normalised entropy, from one sure class to all equally likely"
             return Layer(shade(biome_map.entropy, UNCERTAINTY, 0, 1), caption, UNCERTAINTY)

@@ -70,7 +70,6 @@ class BiomesPage(Page):
         self._show_legend()
         on_hover(self._figure, self._describe)
         on_pick(self._figure, self._plot_marks, self._open_plot)
-        visitor.param.watch(lambda event: self._mark_plots([]), "drawer")
         self._tiles.source.on_change("tags", lambda attr, old, new: self._await_rest())
         self._classes.param.watch(lambda event: self._select(), "ranges")
         self._classes.param.watch(self._choose_class, "shown_class")
@@ -116,7 +115,7 @@ class BiomesPage(Page):
     def _show_legend(self) -> None:
         caption, ramp = self._layer.caption, self._layer.ramp
         plain = f'<p class="note">{escape(caption)}</p>'
-        self._legend.object = ramp_html(caption, ramp, "0", "1") if ramp else plain
+        self._legend.object = ramp_html(caption, ramp, *self._layer.ends) if ramp else plain
 
     def _select(self) -> None:
         selection = select_tiles(
@@ -164,10 +163,13 @@ class BiomesPage(Page):
     def _open_plot(self, plot: int) -> None:
         from app.views.inventory_plot import InventoryPlot
 
-        assert self._stages.matched_plots
-        name = self._stages.matched_plots.result().table["plot_id"].iloc[plot]
-        self.visitor.open_drawer(f"Plot {name}", InventoryPlot(self.visitor, self.pipeline, plot))
-        self._mark_plots([plot])
+        view = InventoryPlot(self.visitor, self.pipeline, plot)
+        self.visitor.open_drawer(view.title, view)
+        marked = self._plot_marks.data_source.selected
+        marked.indices = [plot]
 
-    def _mark_plots(self, plots: list[int]) -> None:
-        self._plot_marks.data_source.selected.indices = plots
+        def unmark(event: Any) -> None:
+            marked.indices = []
+            self.visitor.param.unwatch(watcher)
+
+        watcher = self.visitor.param.watch(unmark, "drawer")

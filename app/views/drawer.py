@@ -14,6 +14,7 @@ STYLES = {
     "inset": "var(--header-height) 0 0 auto",
     "z-index": "1050",
     "height": "calc(100vh - var(--header-height))",
+    "width": f"clamp({WIDTH_PX}px, 29vw + 32px, 552px)",  # wholly over a page's side panel
     "max-width": "100vw",
     "padding": "16px 22px 28px",
     "overflow-y": "auto",

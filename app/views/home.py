@@ -49,13 +49,18 @@ class Home(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         entries = self._visitor.library.entries
         keys = sorted(entries, key=lambda key: isinstance(entries[key].source, str))
-        cards = [StudyCard(entries[key], partial(self._visitor.go, key)) for key in keys]
+        cards = [StudyCard(entries[key], partial(self._open, key)) for key in keys]
         return column(
             html(INTRODUCTION),
             column(*cards, self._own_card(), styles=GRID_STYLES),
             gap="18px",
             styles={"width": "min(1500px, 100%)", "margin": "0 auto"},
         )
+
+    def _open(self, key: str) -> None:
+        # A download can end after the visitor has gone to another study.
+        if self._visitor.study not in self._visitor.library.entries:
+            self._visitor.go(key)
 
     def _own_card(self) -> pn.Column:
         button = pmui.Button(label="Open my study", variant="outlined", margin=0)

@@ -169,6 +169,7 @@ def data_table(frame: pd.DataFrame, decimals: int = 3, **options: Any) -> pn.wid
             for name, kind in frame.dtypes.items()
             if kind.kind in number
         },
+        "header_align": {name: "right" for name in frame if frame[name].dtype.kind in number},
         "disabled": True,
         "show_index": False,
         "pagination": "remote",

@@ -3,12 +3,14 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import pytest
+from bokeh.models import TileRenderer
 from scipy.spatial.distance import pdist
 
 from analysis.errors import InputError
 from analysis.progress import Cancelled
 from app import state
 from app.plots.images import rgb, shade
+from app.plots.maps import map_figure, show_web_basemap
 from app.plots.theme import class_colours
 from app.views import parts
 from app.views.home import StudyCard
@@ -58,6 +60,15 @@ def test_text_stays_text(part):
     shown = text_of(part())
     assert "&lt;img" in shown
     assert MARKUP not in shown
+
+
+def test_a_map_has_a_web_basemap_only_while_it_is_chosen():
+    plot = map_figure("map", (175, -20, 183, -15))
+    counts = [len(plot.select(TileRenderer))]
+    for shown in (True, True, False):
+        show_web_basemap(plot, shown)
+        counts.append(len(plot.select(TileRenderer)))
+    assert counts == [0, 1, 1, 0]
 
 
 def test_a_table_formats_numbers_and_gaps():
