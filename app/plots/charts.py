@@ -18,7 +18,8 @@ TEXT: dict[str, Any] = {"text_font": value(SANS), "text_font_size": "11px", "tex
 
 def render_chart(name: str, layers: Sequence[hv.Element], **options: Any) -> figure:
     """HoloViews elements as one styled Bokeh figure, as wide as its pane by default."""
-    defaults = {"responsive": True, "toolbar": None, "default_tools": [], "show_legend": False}
+    defaults: dict[str, Any] = {"responsive": True, "toolbar": None}
+    defaults |= {"default_tools": [], "show_legend": False}
     defaults |= {"show_grid": True, "hooks": [styled(name)], "shared_axes": False}
     layers = [layer.opts(default_tools=[], backend="bokeh") for layer in layers]
     return hv.render(hv.Overlay(layers).opts(backend="bokeh", **defaults | options), "bokeh")

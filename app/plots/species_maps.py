@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bokeh.models import ColumnDataSource, GlyphRenderer, LinearColorMapper
+from bokeh.models import ColumnDataSource, GlyphRenderer, LinearColorMapper, Scatter
 from bokeh.plotting import figure
 from bokeh.transform import transform
 
@@ -113,7 +113,6 @@ def _add_marks(
         line_color=outline,
         line_width=0.5,
         nonselection_alpha=1,
-        selection_fill_color=INK,
     )
-    marks.selection_glyph.update(size=13, line_color="white", line_width=2)
+    marks.selection_glyph = Scatter(size=13, fill_color=INK, line_color="white", line_width=2)
     return marks

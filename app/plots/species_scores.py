@@ -5,14 +5,14 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import BasicTicker, CustomJSTickFormatter
+from bokeh.models import BasicTicker, CustomJSTickFormatter, Title
 from bokeh.plotting import figure
 
 from analysis.biomes.gains import PARTS, quartile_means
 from analysis.biomes.results import REPRESENTATIONS, SpeciesScores
 from app.plots.charts import TEXT, render_chart
 from app.plots.places import km_text
-from app.plots.theme import ACCENT, GREY, INK, MUTED, SERIES, WARNING
+from app.plots.theme import ACCENT, GREY, INK, MUTED, SANS, SERIES, WARNING
 
 # The AUC chart stands beside a table, row for row.
 HEAD_PX, ROW_PX = 46, 47
@@ -24,6 +24,12 @@ PART_TITLES = {
 WITHOUT_SATELLITE = ("map_label", "coordinates", "blurred_map")
 SOURCE_COLOURS = {"Uses the satellite": SERIES[0], "No satellite": SERIES[4]}
 DOT = {"size": 7, "fill_alpha": 0.6, "line_color": "white", "line_width": 0.5}
+TITLE: dict[str, Any] = {
+    "text_font": SANS,
+    "text_font_size": "10pt",
+    "text_color": INK,
+    "text_font_style": "normal",
+}
 BAR = {"color": INK, "line_width": 2.5}
 
 
@@ -142,14 +148,13 @@ def decomposition_panels(scores: SpeciesScores, height: int = 350) -> list[figur
                 ),
             ],
             height=height,
-            title=PART_TITLES[part],
             xlim=(0.5, 4.5),
             ylim=(low, top),
             xticks=ticks,
             xlabel="Distance to a boundary (km)",
             ylabel="ΔAUC",
         )
-        plot.title.text_font_size = "10pt"
+        plot.title = Title(text=PART_TITLES[part], **TITLE)
         plot.xaxis.major_label_text_font_size = "11px"
         plot.xgrid.visible = False
         _signed_ticks(plot.yaxis)

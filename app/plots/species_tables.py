@@ -18,7 +18,8 @@ DESCRIPTIONS = {
     "blend": "Blurred map mixed with continuous",
 }
 HEAD = (
-    '<tr><th style="width:43%">A plot is described by</th><th class="number">Mean AUC<br>± s.d.</th>'
+    '<tr><th style="width:43%">A plot is described by</th>'
+    '<th class="number">Mean AUC<br>± s.d.</th>'
     '<th class="number" style="width:26%">Gain over map label<br>95% interval</th>'
     '<th class="number">Folds<br>won</th></tr>'
 )
@@ -37,7 +38,7 @@ def _row(name: str, auc: pd.Series, gain: pd.Series) -> str:
     colour = list(SOURCE_COLOURS.values())[name in WITHOUT_SATELLITE]
     title = (
         f'<i class="swatch" style="background:{colour}"></i><b>{REPRESENTATIONS[name]}</b>'
-        + '<span class="badge">control</span>' * (name in CONTROLS)
+        + ' <span class="badge">control</span>' * (name in CONTROLS)
         + f"<small>{DESCRIPTIONS[name].format(int(auc['dimensions']))}</small>"
     )
     spread = interval = ""

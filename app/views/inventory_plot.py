@@ -97,8 +97,9 @@ class InventoryPlot(pn.viewable.Viewer):
         return note(
             "No species was recorded here. "
             * recorded.empty
-            + f"Predicted is the chance of presence that the continuous biomes give, from models "
-            f"that never saw fold {fold}. Usual is the share of the other folds' plots with the species."
+            + "Predicted is the chance of presence that the continuous biomes give, from models "
+            f"that never saw fold {fold}. Usual is the share of the other folds' plots "
+            "with the species."
             + " A dash marks a species found only in this fold."
             * bool(recorded["chance"].isna().any())
         )

@@ -78,7 +78,8 @@ class SpeciesPage(Page):
         folds = card(
             f"{scores.fold.max()} spatial folds",
             show_figure(self._fold_map, sizing_mode="stretch_both"),
-            caption="Each region's plots are predicted by models fitted on the other regions. Click a plot to open it.",
+            caption="Each region's plots are predicted by models fitted on the others. "
+            "Click a plot to open it.",
             styles=NARROW,
         )
         title = f'<h2>How well species are predicted</h2><p class="note">{AUC_MEANING}</p>'
@@ -101,7 +102,9 @@ class SpeciesPage(Page):
             html(f"<p>{escape(decomposition_finding(scores))}</p>"),
             row(*map(show_figure, decomposition_panels(scores)), gap="4px"),
             note(
-                "Each column holds a quarter of the plots. A dot is one fold, and the bar and the figure above it are the mean. A fold with no species to score in a quartile has no dot. Continuity and reassignment add up to the total."
+                "Each column holds a quarter of the plots. A dot is one fold; the bar, and the "
+                "figure at the top, is the mean. A fold with no species to score there has no dot. "
+                "Continuity and reassignment add up to the total."
             ),
             styles=WIDE,
         )
@@ -156,7 +159,8 @@ def _published() -> pn.Column:
     scores = published.published_auc().replace({"representation": REPRESENTATIONS})
     return column(
         note(
-            f"Published figures, not computed here: {published.SOURCE}. They are for {published.DATA}, so they cannot be compared directly with this study's."
+            f"Published figures, not computed here: {published.SOURCE}. They are for "
+            f"{published.DATA}, so they cannot be compared directly with this study's."
         ),
         table(scores.rename(columns=titles)),
     )

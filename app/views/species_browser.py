@@ -80,8 +80,8 @@ class SpeciesBrowser(pn.viewable.Viewer):
     def __panel__(self) -> pn.Row:
         unscored = int((self._all["Folds"] == 0).sum())
         caption = (
-            "Mean AUC over the folds in which a species was scored; gain is continuous − map label. "
-            "Few plots make these noisy."
+            "Mean AUC over the folds in which a species was scored; gain is continuous − map "
+            "label. Few plots make these noisy."
         )
         if unscored:
             caption += (
@@ -136,7 +136,8 @@ class SpeciesBrowser(pn.viewable.Viewer):
         name, count = self._all.loc[self.species, ["Species", "Plots"]]
         self._title.object = (
             f'<h2>{escape(name)}</h2><p class="note">Recorded in {count:,} of '
-            f"{len(self._plots.table):,} plots. The continuous biomes give the shading, which is a guess far from any plot.</p>"
+            f"{len(self._plots.table):,} plots. The continuous biomes give the shading, "
+            "which is a guess far from any plot.</p>"
         )
         top = f"{100 * self.map.top:.3g}%"
         self._ramp.object = ramp_html("Chance of presence in a plot", CHANCE_RAMP, "0%", top)

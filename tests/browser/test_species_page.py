@@ -6,8 +6,12 @@ from analysis.biomes.findings import species_finding
 from analysis.pipeline import open_study
 
 DRAWN = """([name, glyph, axis]) => {
-    const renderer = model(name).renderers.find(one => one.glyph.type === glyph)
+    const renderer = model(name).renderers.find(one => one.glyph?.type === glyph)
     return Array.from(renderer.data_source.data[renderer.glyph[axis].field])
+}"""
+MARKED_AS_RECORDED = """plots => {
+    const {plot, group} = model("species-map-plots").data
+    return plot.filter((_, i) => group[i]).join() === plots.join()
 }"""
 
 
@@ -75,8 +79,7 @@ def test_from_the_finding_to_a_species_and_its_plots(visit):
     expect(page.get_by_role("heading", name=plots.species[species])).to_be_visible()
     tab.until("model('species-map-image').data.image[0].some((pixel, i) => pixel != before[i])")
     recorded = np.flatnonzero(plots.presence[:, species])
-    marked = "(({plot, group}) => plot.filter((_, i) => group[i]).join())(model('species-map-plots').data)"
-    tab.until(f"plots => {marked} === plots.join()", recorded.tolist())
+    tab.until(MARKED_AS_RECORDED, recorded.tolist())
 
     # Its plots open from the map and from the table.
     plot = loneliest(plots, recorded[1:])
