@@ -13,8 +13,8 @@ from pydantic import Field
 from analysis.errors import InputError
 from analysis.io.agb_maps import without_fill
 from analysis.io.coordinates import locate, read_shapes
-from analysis.io.dropped import count_dropped, dropped_rows, join_dropped
-from analysis.io.tables import Table, TableSource, read_tables
+from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 
 AGBREF_CELL_DEGREES = (0.25, 0.1, 0.01, 0.005)
 AGB = ["agb|agbd|agb t ha|agb mg ha|agb ha|agbref", "biomass|above ground biomass"]
@@ -78,13 +78,6 @@ class Reference:
         values = {name: column[kept] for name, column in self.values.items()}
         flags = {name: column[kept] for name, column in self.flags.items()}
         return replace(self, cells=cells, values=values, flags=flags, dropped=dropped)
-
-
-def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
-    """The error for a reference whose every row was dropped."""
-    counts = count_dropped(dropped)
-    causes = map("{:,} {}".format, counts["count"], counts["reason"])
-    return InputError(f"{name}: no row is left to compare ({'; '.join(causes) or 'it is empty'}).")
 
 
 def read_reference(source: ReferenceSource, values: list[str], flags: list[str]) -> Reference:

@@ -17,6 +17,7 @@ from analysis.io.dropped import count_dropped
 from analysis.pipeline import Pipeline
 from analysis.validation.assessment import Assessment
 from analysis.validation.comparison import Comparison
+from analysis.validation.settings import ColumnMap
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.points import Points
 from app.plots.theme import ACCENT
@@ -39,8 +40,8 @@ from app.views.parts import (
 from app.views.validation_cell import ReferenceCell
 from app.views.validation_filters import Filters
 
-SCATTER_HEIGHT = {"height": "clamp(340px, 41vh, 560px)", "min-width": "250px", "flex": "1 1 0"}
-MAP_HEIGHT = {"min-height": "clamp(400px, 42vh, 560px)", "flex": "2 1 0"}
+SCATTER_HEIGHT = {"height": "clamp(340px, 37vh, 560px)", "min-width": "250px", "flex": "1 1 0"}
+MAP_HEIGHT = {"min-height": "clamp(380px, 35vh, 560px)", "flex": "2 1 0"}
 # Two lines, so that the figures stay under the mouse when the sentence changes.
 FINDING_HEIGHT = {"min-height": "clamp(52px, 4.1vw, 77px)"}
 CELL_COLUMNS = {  # their titles and number formats
@@ -174,6 +175,9 @@ class ValidationPage(Page):
         named = scores.assign(map=scores["map"].map(titles))[list(SCORES)]
         self._scores.object = table_html(named.rename(columns=SCORES), FORMATS)
         remarks = [assessment.interval(), assessment.saturation(), assessment.year_gap()]
+        maps = self._stages.settings.maps
+        if made := [titles[name] for name in assessment.maps if isinstance(maps[name], ColumnMap)]:
+            remarks.append(f"Made elsewhere, and only scored by Ecotone: {', '.join(made)}.")
         guide = "Drag a lasso in a scatter to score what is inside it. Lines join the means of bins"
         top = self._figures.top
         beyond = (assessment.observed > top).any() or (assessment.predicted > top).any(axis=None)

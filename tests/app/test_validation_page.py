@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import panel as pn
+import panel_material_ui as pmui
 import pytest
 from bokeh.plotting import figure
 
@@ -34,6 +35,18 @@ def test_any_size_is_shown_and_users_text_stays_text(tmp_path, count, maps):
     assert f"{table['0'][0]:.1f}" in drawer
     assert MARKUP not in page + drawer
     assert "&lt;img src=x&gt;0" in page
+
+
+def test_filters_that_leave_nothing_say_so(tmp_path):
+    (tmp_path / "plots.csv").write_text("lon,lat,agb,a,b,year\n1,2,10,9,8,2015\n2,3,90,80,70,2020")
+    maps = 'maps = { a.column = "a", b.column = "b" }'
+    (tmp_path / "study.toml").write_text(f'[validation]\nreference = "plots.csv"\n{maps}')
+    page = ValidationPage(Visitor(Library()), open_study(tmp_path)).__panel__()
+    (year,) = (slider for slider in page.select(pmui.RangeSlider) if slider.label == "Year")
+    for years, finding in [((2016, 2019), "No reference plot passes"), ((2015, 2019), "On 1 ")]:
+        year.value = years
+        year.param.trigger("value_throttled")
+        assert finding in markup_of(page)
 
 
 def test_many_points_are_drawn_where_they_lie_and_can_be_lassoed():

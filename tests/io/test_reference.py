@@ -66,7 +66,7 @@ def test_one_epoch_is_kept(saved):
     path = saved("lon,lat,agb,epoch\n1.05,2.05,10,2010\n1.05,2.05,20,2020")
     assert read(path).cells[["agb", "year"]].values.tolist() == [[20, 2020]]
     assert read(path, epoch=2010).dropped["reason"].tolist() == ["not of epoch 2010"]
-    with pytest.raises(InputError, match="2 not of epoch 2015"):
+    with pytest.raises(InputError, match="not of epoch 2015: 2"):
         read(path, epoch=2015)
 
 

@@ -112,7 +112,7 @@ def test_ambiguous_files_and_bands_are_refused(write_raster, validate):
 
 def test_a_map_of_somewhere_else_is_an_error(write_raster, validate):
     write_raster("map.tif", flat(1), west=50)
-    with pytest.raises(InputError, match=r"reference\.csv: no row is left .*2 no value in ours"):
+    with pytest.raises(InputError, match=r"reference\.csv: no usable row .*no value in ours: 2"):
         values_of(validate(CELLS, MAP))
 
 
