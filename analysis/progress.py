@@ -1,7 +1,7 @@
 """Progress reports and cancellation, without an extra argument on every function."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ Listener = Callable[[str, float | None], None]
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=lambda title, fraction: None)
 _title: ContextVar[str] = ContextVar("title", default="Working")
+_span: ContextVar[tuple[float, float]] = ContextVar("span", default=(0.0, 1.0))
 _fraction: ContextVar[float | None] = ContextVar("fraction", default=None)
 
 
@@ -18,37 +19,36 @@ class Cancelled(Exception):
     """Raised by a listener to stop the work at its next report."""
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener) -> AbstractContextManager[None]:
     """Send this thread's reports to `listener`."""
-    token = _listener.set(listener)
-    try:
-        yield
-    finally:
-        _listener.reset(token)
+    return _setting(_listener, listener)
 
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
     """Name the work inside the block, and report its start and end."""
-    token = _title.set(title)
-    try:
+    with _setting(_title, title), _setting(_span, (0.0, 1.0)):
         report(None)
         yield
         report(1.0)
-    finally:
-        _title.reset(token)
+
+
+def share(start: float, width: float) -> AbstractContextManager[None]:
+    """Let the reports inside the block, from 0 to 1, fill this part of the current step."""
+    outer_start, outer_width = _span.get()
+    return _setting(_span, (outer_start + start * outer_width, width * outer_width))
 
 
 def report(fraction: float | None) -> None:
     """Say how much of the current step is done."""
-    _fraction.set(fraction)
-    _listener.get()(_title.get(), fraction)
+    start, width = _span.get()
+    _fraction.set(None if fraction is None else start + width * fraction)
+    check()
 
 
 def check() -> None:
     """Repeat the last report, which lets long work between two reports be cancelled."""
-    report(_fraction.get())
+    _listener.get()(_title.get(), _fraction.get())
 
 
 def track(items: Collection[Item]) -> Iterator[Item]:
@@ -56,3 +56,12 @@ def track(items: Collection[Item]) -> Iterator[Item]:
     for index, item in enumerate(items):
         report(index / len(items))
         yield item
+
+
+@contextmanager
+def _setting(variable: ContextVar[Item], value: Item) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from analysis.errors import InputError
-from app.commands import biomass, cache, fetch, run, serve, simulate
+from app.commands import biomass, cache, fetch, run, serve, simulate, start
 
 cli = typer.Typer(
     help="Continuous biome maps and biomass maps from satellite embeddings.",
@@ -13,7 +13,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serve, run, biomass, fetch, simulate, cache):
+for module in (serve, run, start, biomass, fetch, simulate, cache):
     cli.add_typer(module.commands)
 
 

@@ -5,8 +5,9 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 import rasterio
@@ -15,6 +16,7 @@ from analysis import progress
 from analysis.biomass.map_inputs import MapInputs, open_inputs
 from analysis.biomass.model import Model, load_model
 from analysis.cache import Cache, Stage
+from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
 from analysis.files import replacing
 from analysis.io.rasters import Block, write_cog
@@ -27,6 +29,7 @@ Precision = Literal["auto", "float32", "bfloat16"]
 Result = TypeVar("Result")
 
 BLOCK_PIXELS = 512
+BLOCKS_PER_TASK = 16
 GDAL_CACHE_BYTES = 256 * 2**20
 COMPILE_FROM_PIXELS = 2**28
 # How far bfloat16 may stray from float32, in Mg/ha.
@@ -124,12 +127,12 @@ def predict_map(
         maps = open_inputs(model.description, layers)
         paths = [folder / f"agb-{number + 1}.tif" for number in range(len(maps))]
         for index, (inputs, path) in enumerate(zip(maps, paths, strict=True)):
-
-            def report(fraction: float, index: int = index) -> None:
-                progress.report((index + fraction) / len(maps))
-
             if not path.exists():
-                _map(inputs, choose_predictor(model, inputs, device, precision), path, report)
+                predictor = choose_predictor(model, inputs, device, precision)
+                chosen = str(predictor.dtype).removeprefix("torch.")
+                on_worker = partial(_map_share, model, layers, index, device, chosen)
+                with progress.share(index / len(maps), 1 / len(maps)):
+                    _map(inputs, predictor, on_worker, path)
             shutil.rmtree(path.with_suffix(""), ignore_errors=True)
     for leftover in folder.glob(".writing-*"):  # of a process that was killed
         shutil.rmtree(leftover)
@@ -165,18 +168,55 @@ def choose_predictor(
 def _map(
     inputs: MapInputs,
     predictor: "Predictor",
+    on_worker: Callable[[dict[Block, Path]], None],
     path: Path,
-    report: Callable[[float], None],
 ) -> None:
     blocks = inputs.main.blocks(BLOCK_PIXELS)
     files = {block: path.with_suffix("") / "{}-{}-{}-{}.npy".format(*block) for block in blocks}
-    waiting = [block for block in blocks if not _is_whole(files[block])]
+    waiting = [(block, file) for block, file in files.items() if not _is_whole(file)]
+    remaining = 0.97 * len(waiting) / max(1, len(blocks))
+    with progress.share(0.97 - remaining, remaining):
+        if slots := task_slots():
+            size = max(1, min(BLOCKS_PER_TASK, len(waiting) // slots))
+            shares = [dict(waiting[start : start + size]) for start in range(0, len(waiting), size)]
+            for _ in zip(progress.track(shares), spread(on_worker, zip(shares)), strict=True):
+                pass
+        else:
+            _map_blocks(inputs, predictor, dict(waiting))
+
+    def parts() -> Iterator[tuple[int, int, np.ndarray]]:
+        for done, block in enumerate(blocks):
+            progress.report(0.97 + 0.02 * done / len(blocks))
+            if (agb := np.load(files[block])).size:
+                yield block[0], block[1], agb
+
+    description = inputs.description
+    bands = ["agb", "agb_sd"] if description.members > 1 and description.head != "lp" else ["agb"]
+    precision = str(predictor.dtype).removeprefix("torch.")
+    tags = {"head": description.head, "input": description.stack.name, "precision": precision}
+    write_cog(path, inputs.grid, parts(), bands, unit="Mg/ha", tags=tags)
+
+
+def _map_share(
+    model: Model,
+    layers: Mapping[str, Source],
+    index: int,
+    device: str,
+    precision: Any,
+    files: dict[Block, Path],
+) -> None:
+    """A worker opens the rasters for itself, and uses the precision chosen for the whole map."""
+    inputs = open_inputs(model.description, layers)[index]
+    _map_blocks(inputs, choose_predictor(model, inputs, device, precision), files)
+
+
+def _map_blocks(inputs: MapInputs, predictor: "Predictor", files: dict[Block, Path]) -> None:
+    """Predict each block into its file, while the next is read and the last is written."""
     readers = min(8, os.cpu_count() or 1) if predictor.device.type == "cuda" else 1
     with ThreadPoolExecutor(readers) as reading, ThreadPoolExecutor(1) as writing:
-        read = _ahead(reading, readers, lambda block: inputs.read(inputs.widen(block)[0]), waiting)
+        read = _ahead(reading, readers, lambda block: inputs.read(inputs.widen(block)[0]), files)
         written: Future[None] | None = None
-        for done, block in enumerate(waiting, len(blocks) - len(waiting)):
-            report(0.97 * done / len(blocks))
+        for block in progress.track(files):
             values, valid = next(read)
             core = inputs.widen(block)[1]
             agb = np.empty((0, 0, 0), np.float32)  # stands for a block without data
@@ -187,18 +227,6 @@ def _map(
             written = writing.submit(_save, files[block], agb)
         if written:
             written.result()
-
-    def parts() -> Iterator[tuple[int, int, np.ndarray]]:
-        for done, block in enumerate(blocks):
-            report(0.97 + 0.02 * done / len(blocks))
-            if (agb := np.load(files[block])).size:
-                yield block[0], block[1], agb
-
-    description = inputs.description
-    bands = ["agb", "agb_sd"] if description.members > 1 and description.head != "lp" else ["agb"]
-    precision = str(predictor.dtype).removeprefix("torch.")
-    tags = {"head": description.head, "input": description.stack.name, "precision": precision}
-    write_cog(path, inputs.grid, parts(), bands, unit="Mg/ha", tags=tags)
 
 
 def _ahead(

@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 
 import torch
+from torch.nn.functional import pad
 
 from analysis import progress
 from analysis.biomes.lbfgs import CurvatureMemory
 from analysis.biomes.probe_hessian import SampledHessian
 from analysis.biomes.standardised import StandardisedRows
+from analysis.cluster import spread
 
 THINNING = 6
 WARM_START_TOLERANCE = 0.3
@@ -92,12 +94,24 @@ def _first_weights(
 def _evaluate(
     data: StandardisedRows, labels: torch.Tensor, weights: torch.Tensor, c: float
 ) -> Trial:
-    """One pass: each block gives its loss and gradient while it is still in the cache."""
+    """One pass over the tiles, shared out if there is a cluster."""
+    tasks = [(share, labels[span], weights) for span, share in data.shares()]
+    sums = spread(_sum_loss, tasks) if len(tasks) > 1 else [_sum_loss(data, labels, weights)]
+    losses, gradients, probabilities = zip(*sums, strict=True)
+    pull = pad(weights[:, :-1], (0, 1)) / c
+    gradient = sum(gradients, pull)
+    objective = sum(losses) + float((pull * weights).sum()) / 2
+    joined = torch.cat(probabilities, dim=1) if len(tasks) > 1 else probabilities[0]
+    return Trial(weights, objective, gradient - gradient.mean(dim=0), joined)
+
+
+def _sum_loss(
+    data: StandardisedRows, labels: torch.Tensor, weights: torch.Tensor
+) -> tuple[float, torch.Tensor, torch.Tensor]:
+    """Cross-entropy, its gradient and the probabilities, each block while it is in the cache."""
     slopes, intercepts = weights[:, :-1].float(), weights[:, -1:].float()
     probabilities = slopes.new_empty(len(weights), len(data))
-    gradient = weights / c
-    gradient[:, -1] = 0
-    objective = (gradient * weights).sum() / 2
+    loss, gradient = weights.new_zeros(()), torch.zeros_like(weights)
     for span, block in data.blocks():
         own = labels[None, span]
         logits = torch.addmm(intercepts, slopes, block.T)
@@ -106,8 +120,8 @@ def _evaluate(
         odds = logits.clamp_(min=LOWEST_LOGIT).exp_()
         totals = odds.sum(dim=0)
         probabilities[:, span] = odds.div_(totals)
-        objective += (totals.log_() - own_logits).sum(dtype=torch.float64)
+        loss += (totals.log_() - own_logits).sum(dtype=torch.float64)
         residuals = odds.scatter_add_(0, own, odds.new_full((1, 1), -1).expand_as(own))
         gradient[:, :-1] += residuals @ block
         gradient[:, -1] += residuals.sum(dim=1)
-    return Trial(weights, float(objective), gradient - gradient.mean(dim=0), probabilities)
+    return float(loss), gradient, probabilities

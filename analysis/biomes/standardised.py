@@ -1,10 +1,14 @@
 """Standardised features in cache-sized blocks, from an array that may exceed memory."""
 
+import math
 import mmap
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
+
+from analysis.cluster import task_slots
 
 CPU_BLOCK_VALUES = 2**20
 GPU_BLOCK_VALUES = 2**26
@@ -45,9 +49,24 @@ class StandardisedRows:
         if len(self) * self.width * 4 <= room:
             self._resident = self.take(torch.arange(len(self)))
 
-    def thinned(self, positions: torch.Tensor) -> "StandardisedRows":
+    def thinned(self, positions: np.ndarray | slice) -> "StandardisedRows":
         """Some of the rows, with the moments of all."""
         return StandardisedRows(self.features, self.rows[positions], self.device, self.moments)
+
+    def shares(self) -> list[tuple[slice, "StandardisedRows"]]:
+        """Spans of whole blocks for the cluster's workers, who map the same file; else one span."""
+        count = min(task_slots(), len(self._spans()))
+        if count < 2 or _mapped_file(self.features) is None:
+            return [(slice(None), self)]
+        size = self.block_rows * math.ceil(len(self._spans()) / count)
+        spans = [slice(start, start + size) for start in range(0, len(self), size)]
+        return [(span, self.thinned(span)) for span in spans]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        file = _mapped_file(self.features)
+        assert file is not None, "only rows of a file travel to a worker"
+        layout = (file.filename, file.dtype, "r", file.offset, file.shape)
+        return _map_rows, (layout, self.rows, self.device, self.moments)
 
     def blocks(self) -> Iterator[tuple[slice, torch.Tensor]]:
         """Consecutive spans of positions, each with its (rows, d) values."""
@@ -93,11 +112,22 @@ class StandardisedRows:
         return (origin + shift).cpu().numpy(), scale.where(scale > 0, 1).cpu().numpy()
 
 
-def _release_pages(features: np.ndarray) -> None:
-    """Unmap what was read of a read-only file, which would else count as the process's memory."""
+def _map_rows(layout: tuple[Any, ...], *rest: Any) -> StandardisedRows:
+    return StandardisedRows(np.memmap(*layout), *rest)
+
+
+def _mapped_file(features: np.ndarray) -> np.memmap | None:
+    """The read-only file that `features` is the whole of, if any."""
     owner = features
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
-    is_mapped = isinstance(owner, np.memmap) and owner.mode == "r"
-    if is_mapped and isinstance(owner.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        owner.base.madvise(mmap.MADV_DONTNEED)
+    is_whole = (owner.shape, owner.strides) == (features.shape, features.strides)
+    is_plain = is_whole and owner.flags.c_contiguous
+    return owner if is_plain and isinstance(owner, np.memmap) and owner.mode == "r" else None
+
+
+def _release_pages(features: np.ndarray) -> None:
+    """Unmap what was read of a file, which would else count as the process's memory."""
+    file = _mapped_file(features)
+    if file is not None and isinstance(file.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        file.base.madvise(mmap.MADV_DONTNEED)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from analysis.biomes.auc import evaluable, species_auc
-from analysis.biomes.species_models import TOLERANCE, tied_scores
 from analysis.biomes.species_design import Design
+from analysis.biomes.species_models import TOLERANCE, tied_scores
 from analysis.biomes.species_solver import solve_species
 
 # Tuning only ranks settings by a mean over many species, which rough fits already settle.

@@ -3,9 +3,10 @@
 import inspect
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +17,7 @@ from pydantic import BaseModel
 from analysis import progress
 from analysis.cache import storage
 from analysis.cache.keys import code_version, digest, file_checksum
+from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
 from analysis.io.source import Source
 
@@ -92,6 +94,10 @@ class Stage(Generic[Result]):
             self._loaded.append(self._compute())
         return self._loaded[0]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker is sent the plan and its key, and reads results from the cache itself."""
+        return vars(self) | {"key": self.key, "_loaded": []}
+
     def _compute(self) -> Result:
         arguments = _resolve(self.arguments)
         with progress.step(self.title), self._exclusive():
@@ -144,6 +150,26 @@ class Stage(Generic[Result]):
             case list() | tuple():
                 return [self._describe(entry) for entry in value]
         return value
+
+
+def compute(stages: Iterable[Stage]) -> None:
+    """Make sure that each stage is cached. A cluster shares out like stages, such as folds."""
+    for _, like in groupby(stages, key=lambda stage: stage.function):
+        due = [stage for stage in like if not stage.is_cached()]
+        if len(due) < 2 or not task_slots():
+            for stage in due:
+                stage.result()
+            continue
+        _resolve([stage.arguments for stage in due])
+        for stage, _ in zip(due, spread(_cache, zip(due)), strict=True):
+            with progress.step(stage.title):
+                stage.cache.computed.append(stage.title)
+
+
+def _cache(stage: Stage) -> None:
+    if stage.is_stale():
+        raise InputError("A worker has another version of Ecotone, or sees other input files.")
+    stage.result()
 
 
 def _resolve(value: Any) -> Any:

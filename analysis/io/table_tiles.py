@@ -1,6 +1,8 @@
 """Tiles and their embeddings from the rows of tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
 from analysis.io.shapes import polygons_only, unwrap
-from analysis.io.tables import Table, TableSource, nothing_left, read_tables
+from analysis.io.tables import Table, TableSource, map_tables, nothing_left
 from analysis.spatial.tiles import Tiles
 
 
@@ -23,16 +25,13 @@ def read_table_tiles(
     """Fill `store`, and return the tiles, their `source` and `row`, and the ledger."""
     places, origins, ledgers = [], [], []
     first_columns: list[str] = []
-    for table in read_tables(source):
+    for table, place, columns, features in map_tables(partial(_decode, source, chosen), source):
         if len(table):
-            place, known = _read_places(table, source)
-            table = table.drop(~known, "no coordinates")
-            columns = feature_columns(table, chosen)
-            complete = store.append(read_features(table, columns), table.name)
+            complete = store.append(features, table.name)
             first_columns = first_columns or columns
             _refuse_other_columns(table, columns, first_columns)
             table = table.drop(~complete, "the embedding is missing or incomplete")
-            places.append(place[known][complete])
+            places.append(place[complete])
             origins.append(table.origin)
         ledgers.append(table.dropped)
     if not places:
@@ -53,6 +52,19 @@ def read_table_tiles(
         if tiles.are_points:  # repeats hide the spacing
             tiles = Tiles.from_points(tiles.lon, tiles.lat)
     return tiles, origin, join_dropped(ledgers)
+
+
+def _decode(
+    source: TableSource, chosen: str | Sequence[str] | None, table: Table
+) -> tuple[Table, np.ndarray, list[str], np.ndarray]:
+    """The rows that have a place, without their cells; their places, feature names and features."""
+    if not len(table):
+        return table, np.empty(0), [], np.empty(0)
+    place, known = _read_places(table, source)
+    table = table.drop(~known, "no coordinates")
+    columns = feature_columns(table, chosen)
+    features = read_features(table, columns)
+    return replace(table, frame=table.frame[[]]), place[known], columns, features
 
 
 def _refuse_other_columns(table: Table, columns: list[str], first_columns: list[str]) -> None:

@@ -4,11 +4,11 @@ import gzip
 import json
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from analysis import progress
+from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
 from analysis.io.columns import UsualNames, find_column, fold, listed, require_column
 from analysis.io.dropped import dropped_rows, join_dropped
@@ -31,6 +32,7 @@ TOTALS = {"total", "totals", "grandtotal", "totalgeral", "sum", "soma"}
 BATCH_VALUES = 2**23
 
 Value = str | int | float | bool
+Result = TypeVar("Result")
 
 
 class TableSource(Source):
@@ -144,12 +146,25 @@ class Table:
 
 def read_tables(source: TableSource) -> Iterator[Table]:
     """Yield a table for each file of `source`, and several for a large Parquet file."""
+    return map_tables(lambda table: table, source)
+
+
+def map_tables(function: Callable[[Table], Result], source: TableSource) -> Iterator[Result]:
+    """`function` of each of `read_tables`. On a cluster, the workers share out the files."""
     paths = [file for path in source.files() for file in _files_in(path, source)]
-    for number, path in enumerate(paths):
-        name = file_name(path, source)
-        for table, share_read in _read_file(path, name, source):
+
+    def read(path: Path) -> Iterator[tuple[Result, float]]:
+        for table, share_read in _read_file(path, file_name(path, source), source):
+            selected = _select(replace(table, decimal=source.decimal), source.where)
+            yield function(selected), share_read
+
+    files: Iterator[Iterable[tuple[Result, float]]] = map(read, paths)
+    if len(paths) > 1 and task_slots():
+        files = spread(lambda path: list(read(path)), zip(paths))
+    for number, parts in enumerate(files):
+        for result, share_read in parts:
             progress.report((number + share_read) / len(paths))
-            yield _select(replace(table, decimal=source.decimal), source.where)
+            yield result
 
 
 def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:

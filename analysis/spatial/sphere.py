@@ -33,7 +33,7 @@ def distance_km(
 
 
 def equal_area_km(lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cylindrical equal-area plane of the ellipsoid. Unlike PROJ's, it does not wrap at 180°."""
+    """The ellipsoid's cylindrical equal-area plane. Unlike PROJ's, it does not wrap at 180°."""
     eccentricity, sine = WGS84.es**0.5, np.sin(np.radians(lat))
     authalic = sine / (1 - WGS84.es * sine**2) + np.arctanh(eccentricity * sine) / eccentricity
     return WGS84.a / 1000 * np.radians(lon), WGS84.a / 2000 * (1 - WGS84.es) * authalic

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from analysis.errors import InputError
-from app.commands.terminal import DeviceOption, StudyArgument, progress_bars
+from app.commands.terminal import DeviceOption, SchedulerOption, StudyArgument, progress_bars
 
 commands = typer.Typer()
 
@@ -72,9 +72,12 @@ def predict(
         typer.Option(help="auto takes bfloat16 where it is faster and stays accurate."),
     ] = "auto",
     device: DeviceOption = "auto",
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Map biomass. Band 1 is AGB in Mg/ha; band 2 is the ensemble's s.d., if there is one."""
     from analysis.biomass.inference import predict_to_file
+    from analysis.cache import Cache
+    from analysis.cluster import on_cluster
     from analysis.io.rasters import RasterSource
 
     paths: dict[str, list[str]] = {}
@@ -85,7 +88,7 @@ def predict(
         paths.setdefault(name, []).append(path)
     layers = {name: RasterSource(path=tuple(paths[name])) for name in paths}
     source = RasterSource(path=tuple(rasters), year=year, variable=variable)
-    with progress_bars():
+    with progress_bars(), on_cluster(scheduler, Cache().results):
         written = predict_to_file(model, source, out, layers, device, precision)
     for made in written:
         typer.echo(f"Wrote {made}")

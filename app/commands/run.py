@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.commands.terminal import DeviceOption, StudyArgument, progress_bars
+from app.commands.terminal import DeviceOption, SchedulerOption, StudyArgument, progress_bars
 
 commands = typer.Typer()
 
@@ -18,8 +18,11 @@ def run(
         typer.Option(help="The folder for tables and maps.", show_default="results/STUDY"),
     ] = None,
     device: DeviceOption = "auto",
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Compute a study without a browser, and write its tables and maps."""
+    from analysis.cache import compute
+    from analysis.cluster import on_cluster
     from analysis.export import write_results
     from analysis.io.dropped import count_dropped, join_dropped
     from analysis.pipeline import open_study
@@ -27,9 +30,8 @@ def run(
 
     with progress_bars():
         pipeline = open_study(study, device=device)
-        for stage in pipeline.stages():
-            if not stage.is_cached():
-                stage.result()
+        with on_cluster(scheduler, pipeline.cache.results):
+            compute(pipeline.stages())
         out = out or Path("results", _short_name(study))
         with step("Writing the results"):
             written = write_results(pipeline, out)

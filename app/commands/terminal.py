@@ -21,6 +21,9 @@ StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A study's TOML file, or an example's name.")
 ]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Share the work out on this Dask scheduler.")
+]
 
 
 @contextmanager

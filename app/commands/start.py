@@ -1,0 +1,5 @@
+"""`ecotone init` and `ecotone check`."""
+
+import typer
+
+commands = typer.Typer()
