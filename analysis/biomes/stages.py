@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from analysis.biomes.continuous import label_tiles, map_biomes
@@ -28,21 +29,22 @@ class BiomeStages:
             "Reading the embeddings", read_embeddings, source=settings.embeddings
         )
         tiles: dict[str, Stage] = {"class_map": self.class_map, "embeddings": self.embeddings}
-        labels = cache.stage("Labelling the tiles", label_tiles, **tiles)
+        self.labels = cache.stage("Labelling the tiles", label_tiles, **tiles)
         self.biome_map = cache.stage(
             "Fitting the biome probe",
             map_biomes,
             **tiles,
-            labels=labels,
+            labels=self.labels,
             c=settings.probe_c,
             device=device,
         )
         self.drawing = cache.stage(
             "Drawing the map", draw_biomes, class_map=self.class_map, biome_map=self.biome_map
         )
-        self._stages: list[Stage] = [*tiles.values(), labels, self.biome_map, self.drawing]
+        self._stages: list[Stage] = [*tiles.values(), self.labels, self.biome_map, self.drawing]
         self._ledgers: list[Stage] = [self.class_map, self.embeddings, self.biome_map]
         self.matched_plots: Stage[MatchedPlots] | None = None
+        self.folds: Stage[np.ndarray] | None = None
         self.species_scores: Stage[SpeciesScores] | None = None
         if not settings.plots:
             return
@@ -57,7 +59,7 @@ class BiomeStages:
             max_tile_widths=settings.max_tile_widths,
         )
         scoring = settings.scoring
-        folds = cache.stage(
+        self.folds = folds = cache.stage(
             "Forming folds", assign_folds, plots=matched, folds=scoring.folds, seed=scoring.seed
         )
         shared = {"plots": matched, "folds": folds, "device": device}
