@@ -22,7 +22,9 @@ def render_chart(name: str, layers: Sequence[hv.Element], **options: Any) -> fig
     defaults |= {"default_tools": [], "show_legend": False}
     defaults |= {"show_grid": True, "hooks": [styled(name)], "shared_axes": False}
     layers = [layer.opts(default_tools=[], backend="bokeh") for layer in layers]
-    return hv.render(hv.Overlay(layers).opts(backend="bokeh", **defaults | options), "bokeh")
+    plot = hv.render(hv.Overlay(layers).opts(backend="bokeh", **defaults | options), "bokeh")
+    plot.border_fill_color = "white"  # a clear border keeps specks of an earlier, narrower layout
+    return plot
 
 
 def named_ticks(names: Sequence[str], wrap: int) -> list[tuple[int, str]]:

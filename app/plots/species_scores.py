@@ -5,7 +5,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import BasicTicker, CustomJSTickFormatter, Title
+from bokeh.models import CustomJSTickFormatter, Title
 from bokeh.plotting import figure
 
 from analysis.biomes.gains import PARTS, quartile_means
@@ -67,7 +67,8 @@ def auc_chart(scores: SpeciesScores) -> figure:
         xlabel="AUC of each fold",
     )
     plot.update(min_border=0, min_border_top=HEAD_PX, min_border_left=12, min_border_right=12)
-    plot.xaxis.update(ticker=BasicTicker(desired_num_ticks=4), axis_label_standoff=0)
+    plot.xaxis.axis_label_standoff = 0
+    plot.xaxis.ticker.desired_num_ticks = 4
     plot.ygrid.visible = False
     return plot
 
@@ -176,4 +177,5 @@ def _ends(gains: pd.DataFrame) -> tuple[float, float]:
 
 def _signed_ticks(axis: Any) -> None:
     code = "return (tick > 1e-9 ? '+' : tick < -1e-9 ? '−' : '') + +Math.abs(tick).toFixed(4)"
-    axis.update(ticker=BasicTicker(desired_num_ticks=5), formatter=CustomJSTickFormatter(code=code))
+    axis.formatter = CustomJSTickFormatter(code=code)
+    axis.ticker.desired_num_ticks = 5

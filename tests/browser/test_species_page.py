@@ -65,7 +65,7 @@ def test_from_the_finding_to_a_species_and_its_plots(visit):
     tab.drawer.get_by_role("button", name="Close").click()
 
     # A search, a sort and a click open that species, and no other.
-    genus = plots.species[0].split()[0]
+    genus = plots.species[-1].split()[0]
     found = scores.species_table[scores.species_table["species"].str.contains(genus)]
     page.get_by_label("Search species").fill(genus.upper())
     expect(page.get_by_text(f"{len(found)} of {len(plots.species)} species.")).to_be_visible()
@@ -82,7 +82,7 @@ def test_from_the_finding_to_a_species_and_its_plots(visit):
     tab.until(MARKED_AS_RECORDED, recorded.tolist())
 
     # Its plots open from the map and from the table.
-    plot = loneliest(plots, recorded[1:])
+    plot = loneliest(plots, recorded)
     click_plot(tab, "species-map", plots, plot)
     expect(tab.drawer.get_by_text(f"Plot {plots.table['plot_id'][plot]}")).to_be_visible()
     tab.drawer.get_by_role("button", name="Close").click()
