@@ -106,11 +106,13 @@ def scene_finding(scene: Scene) -> str:
 def blocks_note(blocks: Blocks, tested_folds: int) -> str:
     """How the test samples were set apart."""
     folds = blocks.fold.max()
-    tested = "each" if tested_folds == folds else f"{tested_folds} of them"
-    gap = f"; training keeps {blocks.reach_m:.0f} m from them" if blocks.reach_m else ""
+    tested = {1: "the first", folds: "each in turn"}.get(
+        tested_folds, f"each of the first {tested_folds}"
+    )
+    gap = f", and training samples keep {blocks.reach_m:.0f} m from it" if blocks.reach_m else ""
     return (
         f"The {len(blocks.rows):,} samples lie in {len(blocks.fold):,} blocks of "
-        f"{blocks.degrees:.3g}°, dealt into {folds} folds with {tested} held out{gap}."
+        f"{blocks.degrees:.3g}°, dealt into {folds} folds; {tested} is held out{gap}."
     )
 
 

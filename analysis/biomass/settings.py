@@ -147,8 +147,14 @@ class BiomassSettings(Settings):
             return []
         named = self.samples.features if isinstance(self.samples.features, dict) else {}
         embeddings = [*named, *(name for name in self.layers if name not in ANCILLARY_LAYERS)]
-        otherwise = "agbd" if self.layers or self._in_hdf5 else "embedding"
-        return list(dict.fromkeys(self.inputs or embeddings or [otherwise]))
+        if self.layers or self._in_hdf5:
+            otherwise = ["agbd"]
+        else:  # a table's one set of vectors takes the name of the layer that the scenes give
+            mapped = [
+                name for scene in self.scenes for name in scene.layers if len(scene.layers) == 1
+            ]
+            otherwise = mapped[:1] or ["embedding"]
+        return list(dict.fromkeys(self.inputs or embeddings or otherwise))
 
     @property
     def table_vectors(self) -> dict[str, Columns]:
@@ -181,6 +187,11 @@ class BiomassSettings(Settings):
             raise ValueError("each of transfer_heads must also be in heads")
         if "fcn_film" in self.heads and self.table_vectors:
             raise ValueError("fcn_film needs patches, so every input must come from layers")
+        known = {*self.layers, *STACK_LAYERS, *self.table_vectors}
+        if unknown := [name for name in self.input_names if name not in known]:
+            raise ValueError(
+                f"the input {unknown[0]!r} is neither among the layers nor the features"
+            )
         for scene in self.scenes:
             if scene.layers and not any(map(scene.can_map, self.input_names)):
                 inputs = ", ".join(self.input_names)

@@ -15,7 +15,7 @@ from analysis.io.dropped import count_dropped, dropped_cells, dropped_rows, join
 from analysis.io.gedi import is_granule, read_granule
 from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.sample_tables import Batch, Columns, SamplesSource, table_samples
-from analysis.io.tables import file_name, read_tables
+from analysis.io.tables import file_name, nothing_left, read_tables
 from analysis.spatial.continents import continent_of
 
 COLUMN_TYPES = {"lon": "f8", "lat": "f8", "agb": "f4", "year": "i2", "split": "i1", "row": "i8"}
@@ -83,6 +83,7 @@ def read_footprints(
     paths = source.files()
     in_hdf5 = paths[0].suffix.lower() in HDF5_SUFFIXES
     in_agbd_files = in_hdf5 and not is_granule(paths[0])
+    vectors = {} if in_hdf5 else vectors
     if in_agbd_files:
         batches = agbd_samples(list_parts(paths))
     elif in_hdf5:
@@ -128,13 +129,6 @@ def read_footprints(
         bands=bands,
         dropped=dropped,
     )
-
-
-def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
-    """The error for an input whose every sample was left out."""
-    totals = dropped.groupby("reason", sort=False)["count"].sum()
-    causes = "; ".join(f"{count:,}: {reason}" for reason, count in totals.items())
-    return InputError(f"{name}: no sample is usable ({causes or 'there are none'}).")
 
 
 def _granule_samples(source: SamplesSource) -> Iterator[Batch]:

@@ -32,6 +32,8 @@ def is_granule(path: Path) -> bool:
 
 def read_granule(path: Path, name: str) -> Table:
     """Every shot, numbered from 1 through the beams in order."""
+    if not is_granule(path):
+        raise InputError(f"{name}: not a GEDI L4A granule, as it has no beams.")
     with open_hdf5(path) as file:
         # A subset keeps the groups of beams that missed its area, but empty.
         beams = [_shots(file[beam]) for beam in file if beam.startswith("BEAM") and len(file[beam])]

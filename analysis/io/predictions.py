@@ -11,10 +11,9 @@ from pydantic import Field
 from analysis.errors import InputError
 from analysis.io.codes import GEDI_REGIONS, named
 from analysis.io.dropped import join_dropped
-from analysis.io.footprints import nothing_left
 from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
 from analysis.io.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
-from analysis.io.tables import Table, TableSource, file_name, read_tables
+from analysis.io.tables import Table, TableSource, file_name, nothing_left, read_tables
 
 OBSERVED = ["observed|label|labels|reference|target", *AGB]
 PREDICTED = ["predicted|prediction|predictions|pred"]

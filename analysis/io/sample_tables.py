@@ -15,7 +15,7 @@ from analysis.io.tables import Table, TableSource
 
 Columns = str | list[str] | None
 AGB = ["agb|agbd|agb t ha|agb mg ha", "biomass|above ground biomass|agb mean|biomass mean"]
-YEAR = ["year", "date|time|datetime", "delta time"]
+YEAR = ["year", "date", "datetime", "time", "delta time"]
 REGION = ["region|regions", "continent", "region class"]
 LAND_COVER = ["land cover|lc", "biome|biomes", "pft class"]
 SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
@@ -31,7 +31,7 @@ class SamplesSource(TableSource):
     Attributes
     ----------
     features : the vectors' columns or their pattern, or one such entry per input name.
-    min_sensitivity, power_beams_only, max_relative_error : filters on GEDI shots.
+    min_sensitivity, keep_degraded, power_beams_only, max_relative_error : filters on GEDI shots.
     """
 
     agb: str | None = None
@@ -41,6 +41,7 @@ class SamplesSource(TableSource):
     split: str | None = None
     features: Columns | dict[str, Columns] = None
     min_sensitivity: float = Field(0.95, ge=0, le=1)
+    keep_degraded: bool = False
     power_beams_only: bool = False
     max_relative_error: PositiveFloat | None = None
 
@@ -110,10 +111,12 @@ def _faults(table: Table, column: str, source: SamplesSource) -> Iterator[tuple[
     yield ~agb.between(0, FILL_FROM_MG_HA, inclusive="left"), "no biomass value"
     for flag in filter(has, QUALITY_FLAGS):
         yield numbers(flag) != 1, f"{flag} is not 1"
-    if has("degrade_include_flag"):  # version 3 says which degraded shots are sound
-        yield numbers("degrade_include_flag") != 1, "degrade_include_flag is not 1"
-    elif has("degrade_flag"):
-        yield numbers("degrade_flag") != 0, "degrade_flag is not 0"
+    # Version 3 says which of the degraded shots are sound.
+    flag, sound = (
+        ("degrade_include_flag", 1) if has("degrade_include_flag") else ("degrade_flag", 0)
+    )
+    if has(flag) and not source.keep_degraded:
+        yield numbers(flag) != sound, f"{flag} is not {sound} (see `keep_degraded`)"
     if has(outlier := "elev_highestreturn_outlier_flag"):
         yield numbers(outlier) != 0, f"{outlier} is not 0"
     if has("sensitivity"):
