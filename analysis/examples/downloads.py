@@ -7,11 +7,12 @@ from importlib.resources import files
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from analysis import progress
 from analysis.cache import Cache
 from analysis.errors import InputError
+from analysis.fetch.remote import Remote
+from analysis.fetch.transfer import Job, run_jobs, size_text
 
-RETRIES = 2
+FOLDER = "ecotone-downloads"
 Downloads = dict[str, Path]
 """Checked files by name, as a recipe receives them."""
 
@@ -33,7 +34,7 @@ class Download:
         """Where the file is, or will be: in the mirror if there is one."""
         if folder := mirror():
             return folder / urlsplit(self.address).path.lstrip("/")
-        return cache.folder / "ecotone-downloads" / self.example / self.name
+        return cache.folder / FOLDER / self.example / self.name
 
     def is_whole(self, cache: Cache) -> bool:
         path = self.path(cache)
@@ -65,7 +66,7 @@ def checked_files(example: str, cache: Cache) -> Downloads:
     """The example's files, each equal to its checksum."""
     downloads = registered(example)
     if lacking := missing(example, cache):
-        size = megabytes(sum(file.size_bytes for file in lacking))
+        size = size_text(sum(file.size_bytes for file in lacking))
         raise InputError(f"{example}: download its files ({size}) with `ecotone fetch {example}`.")
     for file in downloads:
         if not file.is_whole(cache):
@@ -77,55 +78,10 @@ def checked_files(example: str, cache: Cache) -> Downloads:
 
 def download(downloads: list[Download], cache: Cache) -> None:
     """Fetch the files. Each appears under its name only once it matches its checksum."""
-    import pooch
-
-    pooch.get_logger().setLevel("ERROR")
-    meter = _Meter(sum(file.size_bytes for file in downloads))
+    jobs = []
     for file in downloads:
-        store = pooch.Pooch(
-            file.path(cache).parent,
-            base_url="",
-            registry={file.name: f"sha256:{file.sha256}"},
-            urls={file.name: file.address},
-            retry_if_failed=RETRIES,
-        )
-        meter.start(file.size_bytes)
-        try:
-            store.fetch(file.name, downloader=pooch.HTTPDownloader(meter, chunk_size=2**16))
-        except (ValueError, OSError) as error:
-            raise InputError(
-                f"{file.address} could not be downloaded ({_cause(error)}); "
-                "the files that did arrive are kept for the next try."
-            ) from error
-
-
-def megabytes(size_bytes: int) -> str:
-    """A download's size for people."""
-    return f"{max(size_bytes / 1e6, 0.1):,.1f} MB"
-
-
-def _cause(error: Exception) -> str:
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the server answered {response.status_code}"
-    if isinstance(error, OSError):
-        return error.strerror or "the connection failed"
-    return "it does not match its checksum"
-
-
-class _Meter:
-    """Passes pooch's progress on. Pooch counts whole chunks, and a retry's bytes again."""
-
-    def __init__(self, all_bytes: int) -> None:
-        self.all_bytes, self.done, self.file_end = all_bytes, 0, 0
-
-    def start(self, size_bytes: int) -> None:
-        self.done, self.file_end = self.file_end, self.file_end + size_bytes
-
-    def update(self, size_bytes: int) -> None:
-        self.done = min(self.done + size_bytes, self.file_end)
-        progress.report(self.done / self.all_bytes)
-
-    def reset(self) -> None:
-        """Part of pooch's interface, with nothing to do."""
-
-    close = reset
+        if not file.is_whole(cache):
+            file.path(cache).unlink(missing_ok=True)
+        whole = Remote(file.address, file.size_bytes).whole()
+        jobs.append(Job(file.path(cache), [whole], sha256=file.sha256))
+    run_jobs(jobs, cache.folder / FOLDER)

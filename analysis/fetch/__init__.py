@@ -1,0 +1,1 @@
+"""Downloading published inputs: one module per publisher, over one transfer module."""
