@@ -18,11 +18,11 @@ from analysis.examples.simulated.noise import Encoder, fractal
 VALUES_PER_FILE = 2**25  # 128 MB of float32, which bounds the memory needed
 SPECIES_PER_PLOT = 36
 NAMES_DRY_TO_WET = (
-    "Ember Waste, Glass Dunes, Saltwhisper, Cinder Scrub, Thornveil, Ochre Barrens, Amber Steppe, "
-    "Windcomb, Lark Downs, Copper Veld, Bramblemark, Honey Savanna, Silver Heath, Owl Parkland, "
+    "Ember Waste, Glass Dunes, Saltwhisper, Cinder Scrub, Thornveil, Honey Savanna, Amber Steppe, "
+    "Windcomb, Lark Downs, Copper Veld, Bramblemark, Ochre Barrens, Silver Heath, Owl Parkland, "
     "Slate Moor, Frost Garden, Harp Woods, Lantern Grove, Velvet Weald, Moth Thicket, Echo Pines, "
     "Fernhollow, Cloud Stair, Mirror Fen, Mistwood, Reed Maze, Jade Canopy, Moss Vault, "
-    "Thunder Glade, Everrain"
+    "Thunder Glade, Allrain Forest"
 )
 GENERA = ("Ficta", "Simulia", "Imaginaria", "Nusquamia", "Fabulosa", "Somnia", "Inventa", "Nugaria")
 SYLLABLES = ("bel", "cor", "dun", "fal", "gil", "lum", "mir", "nov", "pel", "tor", "vel")
