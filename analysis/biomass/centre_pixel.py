@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis import progress
-from analysis.biomass.heads import FcnFilm, SeparableConvolution
+from analysis.biomass.heads import FcnFilm, ResidualBlock, SeparableConvolution
 from analysis.biomass.model import Description, Model
 from analysis.biomass.rows import in_chunks
 from analysis.biomass.samples import Samples
@@ -28,6 +28,7 @@ def centre_output(network: FcnFilm, patches: Tensor, member: Tensor) -> Tensor:
     reach = network.radius
     values = entry = network.entry(_crop(patches, reach), member)
     for block in network.blocks:
+        assert isinstance(block, ResidualBlock)
         body = _narrowing(block.second, _narrowing(block.first, values, reach - 1), reach - 2)
         reach -= 2
         values = _crop(values, reach) + body

@@ -66,14 +66,14 @@ class SplitSettings(Settings):
     regions : the target regions; by default all with `min_region_samples`.
     """
 
-    block_degrees: float | None = Field(None, ge=1e-4, le=90)
-    folds: int = Field(5, ge=2, le=20)
+    block_degrees: float | None = Field(default=None, ge=1e-4, le=90)
+    folds: int = Field(default=5, ge=2, le=20)
     test_folds: PositiveInt | None = None
-    validation_fraction: float = Field(0.15, gt=0, le=0.5)
+    validation_fraction: float = Field(default=0.15, gt=0, le=0.5)
     regions: tuple[str, ...] = ()
     min_region_samples: PositiveInt = 100
-    lite_fraction: float = Field(0.05, gt=0, lt=1)
-    seed: int = Field(0, ge=0, lt=2**32)
+    lite_fraction: float = Field(default=0.05, gt=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class NetworkSettings(Settings):
@@ -85,30 +85,30 @@ class NetworkSettings(Settings):
     epochs: PositiveInt = 50
     patience: PositiveInt = 10
     refit: bool = False
-    batch_size: int = Field(64, ge=2)
+    batch_size: int = Field(default=64, ge=2)
     learning_rate: PositiveFloat = 1e-3
-    weight_decay: float = Field(1e-5, ge=0)
-    seed: int = Field(0, ge=0, lt=2**32)
+    weight_decay: float = Field(default=1e-5, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class MlpSettings(NetworkSettings):
     """`[biomass.mlp]`: `members` networks are trained side by side and averaged."""
 
-    name: ClassVar = "mlp"
+    name: ClassVar[Head] = "mlp"
     refit: bool = True
-    members: int = Field(3, ge=1, le=32)
-    dropout: float = Field(0.2, ge=0, lt=1)
+    members: int = Field(default=3, ge=1, le=32)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
 
 
 class FcnSettings(NetworkSettings):
     """`[biomass.fcn_film]`: the network has `blocks` residual blocks of `width` channels."""
 
-    name: ClassVar = "fcn_film"
+    name: ClassVar[Head] = "fcn_film"
     epochs: PositiveInt = 14
     mixed_precision: bool = True
-    width: int = Field(256, ge=2, le=2048)
-    blocks: int = Field(8, ge=1, le=32)
-    members: int = Field(3, ge=1, le=32)
+    width: int = Field(default=256, ge=2, le=2048)
+    blocks: int = Field(default=8, ge=1, le=32)
+    members: int = Field(default=3, ge=1, le=32)
 
 
 class BiomassSettings(Settings):
@@ -129,10 +129,10 @@ class BiomassSettings(Settings):
     samples: SamplesSource | None = None
     layers: dict[str, YearlyLayer] = Field(default_factory=dict)
     inputs: tuple[str, ...] = ()
-    heads: tuple[Head, ...] = Field(("lp", "mlp"), min_length=1)
+    heads: tuple[Head, ...] = Field(default=("lp", "mlp"), min_length=1)
     protocols: tuple[Protocol, ...] = ("blocks",)
     transfer_heads: tuple[Head, ...] = ()
-    patch_pixels: int = Field(25, ge=1, le=129)
+    patch_pixels: int = Field(default=25, ge=1, le=129)
     exclude: ExclusionSource | None = None
     splits: SplitSettings = SplitSettings()
     mlp: MlpSettings = MlpSettings()

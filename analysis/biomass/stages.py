@@ -1,14 +1,12 @@
 """The cached stages of `[biomass]`."""
 
-import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.biomass import experiments, findings
+from analysis.biomass import experiments, findings, outputs
 from analysis.biomass.activations import activation_colours
 from analysis.biomass.blocks import TEST_FOLD, Blocks, assign_blocks
 from analysis.biomass.features import STACK_LAYERS, layers_of
@@ -17,12 +15,11 @@ from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene, Transfer, model_title
 from analysis.biomass.samples import InputFiles, extract_inputs
 from analysis.biomass.scenes import compose_scene, training_places
-from analysis.biomass.scores import METRICS, score_ready_made
+from analysis.biomass.scores import score_ready_made
 from analysis.biomass.settings import BiomassSettings, SceneSettings
 from analysis.biomass.training import Fit
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
-from analysis.files import replacing
 from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
 from analysis.io.exclusions import read_exclusions
@@ -81,7 +78,7 @@ class BiomassStages:
         maps = [stage for (_, *own), stage in self._maps.items() if tuple(own) == model]
         if not maps:
             raise InputError(f"No scene in [biomass] has the layers for {model_title(*model)}.")
-        return self._cache.stage("Gathering the predicted maps", _gather, maps=maps)
+        return self._cache.stage("Gathering the predicted maps", outputs.gather_maps, maps=maps)
 
     def training_places(self, head: str) -> Stage[pd.DataFrame]:
         """`lon, lat` of every sample that the model of `predicted_rasters` saw."""
@@ -115,10 +112,10 @@ class BiomassStages:
 
     def metrics(self) -> pd.DataFrame:
         """Every score; `credit` is empty but for predictions that were made elsewhere."""
-        tables = [stage.result().metrics for stage in [*self.benchmarks, *self.transfers]]
-        tables = [table for table in tables if len(table)] or [pd.DataFrame()]
-        table = pd.concat(tables, ignore_index=True).reindex(columns=[*METRICS, "credit"])
-        return table.astype({"credit": "str"}).fillna({"credit": ""})
+        benchmarks = [stage.result().metrics for stage in self.benchmarks]
+        return outputs.join_metrics(
+            benchmarks + [stage.result().metrics for stage in self.transfers]
+        )
 
     def notes(self) -> list[str]:
         """How samples were held out, and the comparisons that they did not allow."""
@@ -140,34 +137,15 @@ class BiomassStages:
         return [*filter(None, sentences), *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {}
-        if benchmarks := [stage.result() for stage in self.benchmarks]:
-            tables["biomass_metrics"] = self.metrics()
-            for name in ("predictions", "residuals", "curves"):
-                parts = {
-                    (one.features, one.head, one.credit): getattr(one, name) for one in benchmarks
-                }
-                if parts := {key: part for key, part in parts.items() if len(part)}:
-                    labels = ["features", "head", "credit"]
-                    tables[f"biomass_{name}"] = pd.concat(parts, names=labels).reset_index(labels)
-        if self.scenes and self.footprints:
-            scores = {name: stage.result().scores() for name, stage in self.scenes.items()}
-            tables["biomass_scenes"] = pd.concat(scores, names=["scene"]).reset_index("scene")
-        return {name: table.reset_index(drop=True) for name, table in tables.items()}
+        benchmarks = [stage.result() for stage in self.benchmarks]
+        scenes = [stage.result() for stage in self.scenes.values()] if self.footprints else []
+        return outputs.tidy_tables(self.metrics(), benchmarks, scenes)
 
     def dropped(self) -> pd.DataFrame:
         return join_dropped(stage.result().dropped for stage in self._readers)
 
     def write_maps(self, folder: Path) -> None:
-        taken: set[str] = set()
-        for names, stage in self._maps.items():
-            for path in stage.result():
-                stem = name = "agb_" + re.sub(r"[^\w+]+", "-", "_".join(names).lower())[:120]
-                while name in taken:
-                    name = f"{stem}_{len(taken)}" if name == stem else f"{name}_"
-                taken.add(name)
-                with replacing(folder / f"{name}.tif") as scratch:
-                    shutil.copyfile(path, scratch)
+        outputs.copy_maps({names: stage.result() for names, stage in self._maps.items()}, folder)
 
     @property
     def _folds(self) -> list[int]:
@@ -313,9 +291,3 @@ def plan_final_model(
         raise InputError("fcn_film needs patches, but the study's samples are single vectors.")
     stages = BiomassStages(alone, cache, device)
     return stages._fit(*stages._known(features, head), None)
-
-
-def _gather(maps: list[list[Path]], folder: Path) -> list[Path]:
-    """Copies, since a stage's files must lie in its own folder."""
-    paths = [path for scene in maps for path in scene]
-    return [shutil.copyfile(path, folder / f"{number}.tif") for number, path in enumerate(paths)]

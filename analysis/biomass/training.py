@@ -42,8 +42,9 @@ def fit_head(
 ) -> Fit:
     """Fit `head`. A network that finds its `checkpoints` in that folder goes on from there."""
     description = describe(samples, split.pool, head)
+    epochs: list[tuple[float, float]] = []
     if head is None:
-        model, epochs = fit_ridge(samples, split, description), []
+        model = fit_ridge(samples, split, description)
     else:
         from analysis.biomass.network_training import train_network
 

@@ -23,7 +23,7 @@ def prepare(files: Downloads, folder: Path) -> None:
     labels = labels[["lon", "lat", "biomass_mean"]].rename(columns={"biomass_mean": "agb"})
     labels.join(vectors, how="inner").to_parquet(folder / "samples.parquet", index=False)
 
-    bands = {}
+    bands: dict[str, np.ndarray] = {}
     for name, path in files.items():
         if name.endswith(".tif"):  # three bands a file, which its name lists
             values = open_raster(path).read_onto(WISCONSIN).transpose(2, 0, 1)

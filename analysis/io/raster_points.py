@@ -15,7 +15,8 @@ def locate_within(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's row and column, (n, 2), and whether they lie in the raster."""
     pixels = np.column_stack(raster.locate(lon, lat))
-    return pixels, ((pixels >= 0) & (pixels < [raster.grid.height, raster.grid.width])).all(axis=1)
+    inside = (pixels >= 0) & (pixels < [raster.grid.height, raster.grid.width])
+    return pixels, inside[:, 0] & inside[:, 1]
 
 
 def windows_around(

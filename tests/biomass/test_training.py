@@ -116,19 +116,26 @@ def test_fcn_film_learns_from_neighbours_and_its_map_agrees_with_its_scores(tmp_
     )
 
 
-@pytest.mark.parametrize("mixed_precision", [False, True])
-def test_the_full_size_network_trains_on_25_pixel_patches(tmp_path, mixed_precision):
+def test_the_full_size_network_trains_alike_in_full_and_mixed_precision(tmp_path):
     values, table = landscape(size=600, count=36)
-    table["agb"] = 200 + 50 * values[table["pixel_row"], table["pixel_column"], 0]
-    fcn = {"epochs": 2, "batch_size": 8, "mixed_precision": mixed_precision}
     splits = {"block_degrees": 0.02, "folds": 3} | ONE_FOLD
-    stages = plan_landscape(
-        tmp_path, values, table, heads=["fcn_film"], patch_pixels=25, fcn_film=fcn, splits=splits
-    )
-    description = stages.model("fcn_film").result().description
-    assert (description.width, description.radius, description.members) == (256, 16, 3)
-    fit = next(stage for stage in stages.stages() if stage.title.startswith("Training")).result()
-    assert fit.curve["training_rmse"].iloc[-1] < fit.curve["training_rmse"].iloc[0]
+    curves = []
+    for mixed in (False, True):
+        fcn = {"epochs": 2, "learning_rate": 1e-4, "mixed_precision": mixed}
+        stages = plan_landscape(
+            tmp_path,
+            values,
+            table,
+            heads=["fcn_film"],
+            patch_pixels=25,
+            fcn_film=fcn,
+            splits=splits,
+        )
+        fit = stages.model("fcn_film").arguments["fit"].result()
+        curves.append(fit.curve["training_rmse"].to_numpy())
+    assert (fit.model.description.width, fit.model.description.radius) == (256, 16)
+    assert curves[0][1] < curves[0][0]
+    assert curves[1] == pytest.approx(curves[0], rel=0.02)
 
 
 @pytest.fixture

@@ -1,0 +1,60 @@
+"""The biomass results as tidy tables and named files."""
+
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.biomass.results import Benchmark, Scene
+from analysis.biomass.scores import METRICS
+from analysis.files import replacing
+
+
+def join_metrics(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables of scores. `credit` is empty but for predictions that were made elsewhere."""
+    filled = [table for table in tables if len(table)] or [pd.DataFrame()]
+    table = pd.concat(filled, ignore_index=True).reindex(columns=[*METRICS, "credit"])
+    return table.astype({"credit": "str"}).fillna({"credit": ""})
+
+
+def tidy_tables(
+    metrics: pd.DataFrame, benchmarks: list[Benchmark], scenes: list[Scene]
+) -> dict[str, pd.DataFrame]:
+    """The tables that have any rows, by file stem."""
+    parts = {"metrics": [metrics]}
+    for name in ("predictions", "residuals", "curves"):
+        parts[name] = [
+            _labelled(getattr(one, name), features=one.features, head=one.head, credit=one.credit)
+            for one in benchmarks
+        ]
+    parts["scenes"] = [_labelled(scene.scores(), scene=scene.name) for scene in scenes]
+    filled = {name: [part for part in parts[name] if len(part)] for name in parts}
+    return {
+        f"biomass_{name}": pd.concat(tables, ignore_index=True)
+        for name, tables in filled.items()
+        if tables
+    }
+
+
+def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
+    return table.assign(**labels)[[*labels, *table.columns]]
+
+
+def copy_maps(maps: dict[tuple[str, str, str], list[Path]], folder: Path) -> None:
+    """Write each map as `agb_{scene}_{input}_{head}.tif`, numbered where names would clash."""
+    taken: set[str] = set()
+    for names, paths in maps.items():
+        stem = "_".join(["agb", *(re.sub(r"[^\w+]+", "-", name.lower())[:40] for name in names)])
+        for path in paths:
+            choices = (stem + f"_{number}" * (number > 1) for number in count(1))
+            taken.add(name := next(choice for choice in choices if choice not in taken))
+            with replacing(folder / f"{name}.tif") as scratch:
+                shutil.copyfile(path, scratch)
+
+
+def gather_maps(maps: list[list[Path]], folder: Path) -> list[Path]:
+    """Several stages' maps as one result. They are copied, as a stage's files must be its own."""
+    paths = [path for scene in maps for path in scene]
+    return [shutil.copyfile(path, folder / f"{number}.tif") for number, path in enumerate(paths)]
