@@ -5,10 +5,9 @@ from pathlib import Path
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
 from analysis.cache import Cache, Stage
-from analysis.errors import InputError
-from analysis.examples.catalogue import EXAMPLE_NAMES, prepare_example
+from analysis.examples.catalogue import load_study
 from analysis.section import Section
-from analysis.study import Study, read_study
+from analysis.study import Study
 from analysis.validation.stages import ValidationStages
 
 
@@ -45,10 +44,4 @@ class Pipeline:
 def open_study(study: str | Path, *, cache: Cache | None = None, device: str = "auto") -> Pipeline:
     """Plan the study in a TOML file, or the example of that name."""
     cache = cache or Cache()
-    if isinstance(study, str) and study in EXAMPLE_NAMES:
-        return Pipeline(prepare_example(study, cache), cache, device)
-    path = Path(study)
-    if not path.exists():
-        examples = ", ".join(EXAMPLE_NAMES)
-        raise InputError(f"{study}: no such study file, and not an example ({examples}).")
-    return Pipeline(read_study(path / "study.toml" if path.is_dir() else path), cache, device)
+    return Pipeline(load_study(study, cache), cache, device)

@@ -1,11 +1,9 @@
 """Running a model on a raster that the study does not name, and keeping the map."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from analysis.biomass.activations import activation_colours
 from analysis.biomass.inference import plan_map, save_maps
@@ -16,6 +14,7 @@ from analysis.biomass.scenes import compose_scene
 from analysis.biomass.settings import SceneSettings
 from analysis.biomass.stages import BiomassStages
 from analysis.cache import Stage
+from analysis.home import home_folder
 from analysis.io.source import Source
 from analysis.spatial.tiles import Grid
 
@@ -36,12 +35,6 @@ class Run:
     study_head: str | None
 
 
-def maps_folder() -> Path:
-    """`maps` in `ECOTONE_HOME`, else in `Ecotone` among the user's documents."""
-    home = os.environ.get("ECOTONE_HOME") or platformdirs.user_documents_path() / "Ecotone"
-    return Path(home).expanduser().absolute() / "maps"
-
-
 def run_model(
     model: Stage[Model], layers: dict[str, Source], year: int | None, study: BiomassStages | None
 ) -> Run:
@@ -54,7 +47,7 @@ def run_model(
     )
     # The key in the name means that a different map never replaces an earlier one.
     name = f"{first.stem[:80]}-{description.head}-{maps.key[:8]}"
-    paths = save_maps(maps.result(), maps_folder() / f"{name}.tif")
+    paths = save_maps(maps.result(), home_folder() / "maps" / f"{name}.tif")
     settings = SceneSettings.model_construct(name=first.name, year=year)
     if study:
         scene = study.scene_of(first.name, {title: maps}, settings)

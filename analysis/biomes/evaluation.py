@@ -12,13 +12,18 @@ def assign_folds(plots: MatchedPlots, folds: int, seed: int) -> np.ndarray:
     """(plots,) spatial fold numbers from 1."""
     from analysis.spatial.folds import spatial_folds
 
-    places = len(plots.table[["lon", "lat"]].drop_duplicates())
+    require_places(plots.name, plots.table, folds)
+    return spatial_folds(plots.table["lon"].to_numpy(), plots.table["lat"].to_numpy(), folds, seed)
+
+
+def require_places(name: str, table: pd.DataFrame, folds: int) -> None:
+    """Refuse plots whose `lon, lat` are too few to be divided into `folds`."""
+    places = len(table[["lon", "lat"]].drop_duplicates())
     if places < 2 * folds:
         raise InputError(
-            f"{plots.name}: {places} plot locations on the map are too few for {folds} folds; "
+            f"{name}: {places} plot locations on the map are too few for {folds} folds; "
             "add plots, or lower `folds` under [biomes.scoring]."
         )
-    return spatial_folds(plots.table["lon"].to_numpy(), plots.table["lat"].to_numpy(), folds, seed)
 
 
 def run_fold(

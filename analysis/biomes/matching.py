@@ -1,6 +1,7 @@
 """Placing plots on the class map and on the tiles."""
 
 import numpy as np
+import pandas as pd
 
 from analysis import progress
 from analysis.biomes.labels import point_labels
@@ -12,6 +13,7 @@ from analysis.io.embeddings import Embeddings
 from analysis.io.plots import Plots
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.nearest import find_tiles
+from analysis.spatial.tiles import Tiles
 
 
 def match_plots(
@@ -25,19 +27,9 @@ def match_plots(
     shapes = class_map.classes.geometry.to_numpy()
     names = class_map.classes["label"].to_numpy()
     lon, lat = plots.table["lon"].to_numpy(), plots.table["lat"].to_numpy()
-    label = point_labels(lon, lat, shapes)
-    if (label < 0).all():
-        swapped = (point_labels(lat, lon, shapes) >= 0).mean() > 0.5
-        cause = "longitude and latitude look swapped" if swapped else "they cover other areas"
-        raise InputError(f"{plots.name}: no plot lies on the class map {class_map.name}; {cause}.")
-    tile = find_tiles(biome_map.tiles, lon, lat, max_tile_widths)
-    too_far = f"more than {max_tile_widths:g} tile widths from any tile"
-    kept = (label >= 0) & (tile >= 0)
-    if not kept.any():
-        raise InputError(f"{plots.name}: every plot on the map is {too_far} of {embeddings.name}.")
-    lost = plots.origin[~kept[plots.origin["plot"]]]
-    reasons = np.where(label < 0, "plot lies outside the class map", f"plot is {too_far}")
-
+    label = label_plots(plots, class_map)
+    tile, dropped = find_plot_tiles(plots, label, biome_map.tiles, embeddings.name, max_tile_widths)
+    kept = tile >= 0
     label, tile, presence = label[kept], tile[kept], plots.presence[kept]
     distances_km = np.column_stack(
         [distance_to_polygon_km(lon[kept], lat[kept], shape) for shape in progress.track(shapes)]
@@ -62,5 +54,31 @@ def match_plots(
         embedding=embeddings.features[biome_map.embedding_rows[tile]],
         species=np.array(plots.species, object)[recorded].tolist(),
         presence=presence[:, recorded],
-        dropped=dropped_rows(lost["source"].to_numpy(), lost["row"], reasons[lost["plot"]]),
+        dropped=dropped,
     )
+
+
+def label_plots(plots: Plots, class_map: ClassMap) -> np.ndarray:
+    """(plots,) each plot's class as a row of the map; −1 outside it."""
+    shapes = class_map.classes.geometry.to_numpy()
+    lon, lat = plots.table["lon"].to_numpy(), plots.table["lat"].to_numpy()
+    label = point_labels(lon, lat, shapes)
+    if (label < 0).all():
+        swapped = (point_labels(lat, lon, shapes) >= 0).mean() > 0.5
+        cause = "longitude and latitude look swapped" if swapped else "they cover other areas"
+        raise InputError(f"{plots.name}: no plot lies on the class map {class_map.name}; {cause}.")
+    return label
+
+
+def find_plot_tiles(
+    plots: Plots, label: np.ndarray, tiles: Tiles, tiles_name: str, max_tile_widths: float
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """(plots,) each plot's tile, −1 if it has none or no label; and the ledger of those."""
+    lon, lat = plots.table["lon"].to_numpy(), plots.table["lat"].to_numpy()
+    tile = np.where(label < 0, -1, find_tiles(tiles, lon, lat, max_tile_widths))
+    too_far = f"more than {max_tile_widths:g} tile widths from any tile"
+    if (tile < 0).all():
+        raise InputError(f"{plots.name}: every plot on the map is {too_far} of {tiles_name}.")
+    lost = plots.origin[tile[plots.origin["plot"]] < 0]
+    reasons = np.where(label < 0, "plot lies outside the class map", f"plot is {too_far}")
+    return tile, dropped_rows(lost["source"].to_numpy(), lost["row"], reasons[lost["plot"]])

@@ -36,6 +36,18 @@ def prepare_example(name: str, cache: Cache) -> Study:
     return _read_example(name, prepared_folder(_known(name), cache))
 
 
+def load_study(study: str | Path, cache: Cache) -> Study:
+    """The example of that name, or the study in a TOML file or its folder, ready to be read."""
+    if isinstance(study, str) and study in EXAMPLE_NAMES:
+        return prepare_example(study, cache)
+    path = Path(study)
+    if not path.exists():
+        examples = ", ".join(EXAMPLE_NAMES)
+        raise InputError(f"{study}: no such study file, and not an example ({examples}).")
+    path = path / "study.toml" if path.is_dir() else path
+    return read_study(path, examples=lambda name: prepare_example(name, cache))
+
+
 def _known(name: str) -> str:
     if name not in EXAMPLE_NAMES:
         raise InputError(f"{name}: not an example; choose from {', '.join(EXAMPLE_NAMES)}.")

@@ -71,7 +71,7 @@ def open_agb_map(source: AgbMapSource) -> dict[int | None, AgbMap]:
 
 def _files_by_year(paths: list[Path], source: AgbMapSource) -> dict[int | None, list[Path]]:
     grids = [open_raster(path, source.variable, source.year).grid for path in paths]
-    years = [_year_in(path.name) or _year_in(path.parent.name) for path in paths]
+    years = [year_in(path.name) or year_in(path.parent.name) for path in paths]
     if len(set(years)) > 1:
         # Tiles may be numbered like years; only real years cover the same ground twice.
         extents = shapely.box(*np.transpose([grid_bounds(grid, "EPSG:4326") for grid in grids]))
@@ -89,7 +89,7 @@ def _files_by_year(paths: list[Path], source: AgbMapSource) -> dict[int | None, 
 
 
 def _bands_by_year(raster: Raster, source: AgbMapSource) -> dict[int | None, int]:
-    years = [_year_in(name) for name in raster.bands]
+    years = [year_in(name) for name in raster.bands]
     if source.band is None and None not in years and len(set(years)) == len(years):
         return {year: band for band, year in enumerate(years)}
     wanted = fold(str(source.band or "agb"))
@@ -100,6 +100,7 @@ def _bands_by_year(raster: Raster, source: AgbMapSource) -> dict[int | None, int
     return {years[band or 0]: band or 0}
 
 
-def _year_in(name: str) -> int | None:
+def year_in(name: str) -> int | None:
+    """The one year that a name holds, if it holds just one."""
     years = set(YEAR.findall(name))
     return int(years.pop()) if len(years) == 1 else None

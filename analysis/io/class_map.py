@@ -101,7 +101,7 @@ _Part = tuple[pd.DataFrame, pd.Series, pd.DataFrame]
 
 
 def _from_table(table: Table, source: ClassMapSource) -> _Part:
-    codes = table.text(_label_column(table, source))
+    codes = table.text(label_column(table, source))
     shapes = read_shapes(table, source, exact=True)
     if shapes is None or (len(table) and not (shapely.get_dimensions(shapes) == 2).any()):
         raise InputError(f"{table.name}: a class map needs polygons or a raster, and has neither.")
@@ -113,7 +113,8 @@ def _from_table(table: Table, source: ClassMapSource) -> _Part:
     return patches.loc[table.frame.index], codes, table.dropped
 
 
-def _label_column(table: Table, source: ClassMapSource) -> str:
+def label_column(table: Table, source: ClassMapSource) -> str:
+    """The column of classes."""
     attributes = [name for name in table.columns if name != table.geometry]
     if not attributes:
         raise InputError(f"{table.name}: its shapes have no attributes; is a .dbf file missing?")

@@ -54,7 +54,7 @@ class Embeddings:
 
 def read_embeddings(source: EmbeddingsSource, folder: Path) -> Embeddings:
     """Read the tiles, streaming their vectors to a file in `folder`."""
-    are_rasters = {_is_raster(path) for path in source.files()}
+    are_rasters = {is_raster(path) for path in source.files()}
     if len(are_rasters) > 1:
         raise InputError(f"{source.name}: it names both rasters and other files; keep one kind.")
     if are_rasters == {True} and (source.features or source.where):
@@ -70,6 +70,7 @@ def read_embeddings(source: EmbeddingsSource, folder: Path) -> Embeddings:
     return Embeddings(source.name, tiles, store.mapped(), origin, dropped)
 
 
-def _is_raster(path: Path) -> bool:
+def is_raster(path: Path) -> bool:
+    """Whether a file, or a Zarr folder, is read as a raster and not as a table."""
     is_zarr = any((path / name).exists() for name in ("zarr.json", ".zgroup"))
     return is_zarr or path.suffix.lower() in RASTER_SUFFIXES

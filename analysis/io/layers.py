@@ -17,16 +17,21 @@ LAYERS = {".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml"}
 def find_layers(path: Path) -> list[str]:
     """GDAL's address for the GIS file at `path`, or for each one in that archive."""
     if path.suffix.lower() in LAYERS:
-        return [str(path)]
+        return [_with_driver(str(path))]
     if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
         return []
     with zipfile.ZipFile(path) as archive:
         members = [PurePosixPath(name) for name in archive.namelist() if "__MACOSX" not in name]
     return [
-        f"/vsizip/{path}/{member}"
+        _with_driver(f"/vsizip/{path}/{member}")
         for member in members
         if member.suffix.lower() in LAYERS - {".json"}
     ]
+
+
+def _with_driver(address: str) -> str:
+    """GDAL goes by content, so text named .json could be a script that opens other files."""
+    return f"GeoJSON:{address}" if address.lower().endswith("json") else address
 
 
 def read_layer(

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.io.columns import listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
-from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.dropped import dropped_cells, dropped_rows, join_dropped
 from analysis.io.names import spelling_key, unify
 from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
 from analysis.io.tables import Table, TableSource, nothing_left, read_tables
@@ -103,7 +104,7 @@ def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Seri
     rows = table.origin.assign(lon=lon, lat=lat).set_axis(table.frame.index)
     chosen = source.species
     species = None if isinstance(chosen, tuple) else table.find("species", SPECIES, chosen)
-    id_columns = _id_columns(table, source, is_matrix=species is None)
+    id_columns = plot_columns(table, source, is_matrix=species is None)
     rows["plot_id"] = _plot_ids(table, id_columns, lon, lat)
     if species:
         records, rows["reason"] = read_records(table, species, list(source.leave_out))
@@ -121,11 +122,14 @@ def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Seri
         table.find("lat", LATITUDE, source.lat),
     ]
     others = [name for name in [*id_columns, *place_columns, table.geometry] if name]
-    records = read_matrix(placed, chosen or (), [*others, *source.leave_out])
-    return rows, records, placed.dropped
+    records, unused = read_matrix(placed, chosen or (), [*others, *source.leave_out])
+    reason = f"columns that are not taken as species ({listed(unused, len(unused))})"
+    ledger = join_dropped([placed.dropped, dropped_cells(table.name, len(unused), reason)])
+    return rows, records, ledger
 
 
-def _id_columns(table: Table, source: PlotsSource, is_matrix: bool) -> list[str]:
+def plot_columns(table: Table, source: PlotsSource, is_matrix: bool) -> list[str]:
+    """The columns that name a plot; none if each place is one."""
     if source.plot is not None:
         chosen = [source.plot] if isinstance(source.plot, str) else source.plot
         return [table.require("plot", PLOT, name) for name in chosen]

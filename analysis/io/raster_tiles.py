@@ -1,7 +1,9 @@
 """Tiles and their embeddings from the cells of rasters."""
 
 from dataclasses import replace
+from itertools import groupby
 from math import ceil, isqrt
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,8 @@ from analysis.errors import InputError
 from analysis.io.dropped import dropped_cells, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
 from analysis.io.raster_files import AEF
-from analysis.io.rasters import Raster, RasterSource, open_raster, window_grid
+from analysis.io.rasters import Block, Raster, RasterSource, open_raster, window_grid
+from analysis.io.sampling import sample_of
 from analysis.spatial.tiles import Grid, Tiles
 
 
@@ -30,7 +33,19 @@ def read_raster_tiles(
             f"{source.name}: its {cells:,} cells are more than the limit of {MOST_TILES:,} tiles; "
             f"set `coarsen = {ceil((cells / 2e6) ** 0.5)}` to average them into larger tiles."
         )
-    parts, ledgers = zip(*(_read_image(image, store, coarsen) for image in images), strict=True)
+    bands = sum(len(layer.bands) for layer in images[0])
+    sample = sample_of(4 * cells * bands)
+    side = max(1, isqrt(CHUNK_VALUES // bands) // (2 if sample else 1) // coarsen) * coarsen
+    blocks = [(image, block) for image in images for block in image[0].blocks(side)]
+    if sample:
+        blocks = sample.choose(blocks, sample.most_bytes / (4 * side**2 * bands))
+    parts, ledgers = zip(
+        *(
+            _read_image(image, [block for _, block in group], store, coarsen)
+            for image, group in groupby(blocks, key=itemgetter(0))
+        ),
+        strict=True,
+    )
     store.check()
     if len(parts) > 1:
         return Tiles.from_corners(np.concatenate([part.corners for part in parts])), join_dropped(
@@ -53,15 +68,14 @@ def _one_layer_deep(mosaic: Raster) -> Raster:
 
 
 def _read_image(
-    layers: list[Raster], store: FeatureFile, coarsen: int
+    layers: list[Raster], blocks: list[Block], store: FeatureFile, coarsen: int
 ) -> tuple[Tiles, pd.DataFrame]:
     main = layers[0]
     transform = Affine(*main.grid.transform) @ Affine.scale(coarsen)
     height, width = ceil(main.grid.height / coarsen), ceil(main.grid.width / coarsen)
     grid = replace(main.grid, transform=tuple(transform)[:6], height=height, width=width)
-    side = isqrt(CHUNK_VALUES // sum(len(layer.bands) for layer in layers))
     cells, empty = [], 0
-    for top, left, rows, columns in progress.track(main.blocks(max(1, side // coarsen) * coarsen)):
+    for top, left, rows, columns in progress.track(blocks):
         rows, columns = ceil(rows / coarsen), ceil(columns / coarsen)
         window = window_grid(main.grid, (top, left, rows * coarsen, columns * coarsen))
         values = np.dstack([layer.read_onto(window) for layer in layers])

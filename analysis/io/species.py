@@ -62,8 +62,13 @@ def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Se
     return names[reasons == ""], reasons
 
 
-def read_matrix(table: Table, chosen: Sequence[str], others: list[str]) -> pd.Series:
-    """The name of each species present, indexed by row number. An empty cell is an absence."""
+def read_matrix(
+    table: Table, chosen: Sequence[str], others: list[str]
+) -> tuple[pd.Series, list[str]]:
+    """The name of each species present, by row number, and the columns judged to be no species.
+
+    An empty cell is an absence.
+    """
     names = pd.Series(table.columns, dtype="str")
     candidates = names[~is_among(names, others)].tolist()
     if chosen:
@@ -75,7 +80,8 @@ def read_matrix(table: Table, chosen: Sequence[str], others: list[str]) -> pd.Se
     # A column that the file has twice was given a number.
     species = [re.sub(r" \(\d+\)$", "", name) for name in amounts]
     recorded = pd.Series(species, dtype="str").repeat([len(part) for part in rows])
-    return recorded.set_axis(np.concatenate(rows) if rows else [])
+    unused = [] if chosen else [name for name in candidates if name not in amounts]
+    return recorded.set_axis(np.concatenate(rows) if rows else []), unused
 
 
 def _species_amounts(table: Table, candidates: list[str]) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import zipfile
+from codecs import BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -24,12 +25,15 @@ from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.layers import find_layers, read_layer
 from analysis.io.numbers import UnreadableNumber, decimal_marks, parse_numbers
 from analysis.io.r_data import R_DATA, read_r_frame
+from analysis.io.sampling import Sample, sample_of
 from analysis.io.sheets import WORKBOOKS, read_text_cells, read_workbook_cells
 from analysis.io.source import Source
 
 PARQUET = {".parquet", ".geoparquet", ".gpq", ".pq"}
 TOTALS = {"total", "totals", "grandtotal", "totalgeral", "sum", "soma"}
 BATCH_VALUES = 2**23
+# A sample comes from many places, and text is far slower to read than Parquet.
+SAMPLE_PLACES, TEXT_COST = 48, 8
 
 Value = str | int | float | bool
 Result = TypeVar("Result")
@@ -152,9 +156,11 @@ def read_tables(source: TableSource) -> Iterator[Table]:
 def map_tables(function: Callable[[Table], Result], source: TableSource) -> Iterator[Result]:
     """`function` of each of `read_tables`. On a cluster, the workers share out the files."""
     paths = [file for path in source.files() for file in _files_in(path, source)]
+    if sample := sample_of(sum(map(_cost_bytes, paths))):
+        paths = sample.choose(paths, SAMPLE_PLACES)
 
     def read(path: Path) -> Iterator[tuple[Result, float]]:
-        for table, share_read in _read_file(path, file_name(path, source), source):
+        for table, share_read in _read_file(path, source, sample, len(paths)):
             selected = _select(replace(table, decimal=source.decimal), source.where)
             yield function(selected), share_read
 
@@ -191,10 +197,17 @@ def _files_in(path: Path, source: Source) -> list[Path]:
     return [file for file in partitions if file.is_file()]
 
 
-def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Table, float]]:
-    suffix = path.suffix.lower()
+def _cost_bytes(path: Path) -> int:
+    return path.stat().st_size * (1 if path.suffix.lower() in PARQUET else TEXT_COST)
+
+
+def _read_file(
+    path: Path, source: TableSource, sample: Sample | None, files: int
+) -> Iterator[tuple[Table, float]]:
+    """The tables of one of that many `files`, which share the `sample` if one is taken."""
+    name, suffix = file_name(path, source), path.suffix.lower()
     if suffix in PARQUET:
-        yield from _read_parquet(path, name)
+        yield from _read_parquet(path, name, sample, files)
     elif suffix in WORKBOOKS:
         yield _from_cells(name, read_workbook_cells(path, name, source.sheet)), 0
     elif suffix in R_DATA:
@@ -205,16 +218,27 @@ def _read_file(path: Path, name: str, source: TableSource) -> Iterator[tuple[Tab
         frame = layer.to_wkb().set_axis(layer.index + 1)
         yield Table(name, frame, geometry=layer.active_geometry_name, crs=layer.crs), 0
     else:
-        cells, separator = read_text_cells(_unpack(path, name), name, source.encoding)
+        most_bytes = sample.most_bytes // files // TEXT_COST if sample else -1
+        content = _unpack(path, name, most_bytes)
+        if sample and len(content) == most_bytes:
+            sample.is_partial, content = True, _whole_rows(content)
+        cells, separator = read_text_cells(content, name, source.encoding)
         yield replace(_from_cells(name, cells), usual_decimal="." if separator == "," else None), 0
 
 
-def _unpack(path: Path, name: str) -> bytes:
+def _whole_rows(content: bytes) -> bytes:
+    """The start of a text, up to the last line break that is not inside quotation marks."""
+    lines = content.splitlines(keepends=True)[:-1]
+    closed = np.flatnonzero(np.cumsum([line.count(b'"') for line in lines]) % 2 == 0)
+    rows = b"".join(lines[: closed[-1] + 1] if len(closed) else lines)
+    return rows + b"\0" * (len(rows) % 2 and rows.startswith(BOM_UTF16_LE))
+
+
+def _unpack(path: Path, name: str, most_bytes: int) -> bytes:
     try:
-        if path.suffix.lower() == ".gz":
-            return gzip.decompress(path.read_bytes())
         if path.suffix.lower() != ".zip":
-            return path.read_bytes()
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+                return stream.read(most_bytes)
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.namelist() if "__MACOSX" not in member]
             tables = [member for member in members if member == "occurrence.txt"] or [
@@ -222,31 +246,56 @@ def _unpack(path: Path, name: str) -> bytes:
             ]
             if len(tables) != 1:
                 raise InputError(f"{name}: unpack it and name one of {listed(tables or members)}.")
-            return archive.read(tables[0])
+            with archive.open(tables[0]) as member:
+                return member.read(most_bytes)
     except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError) as error:
         raise InputError(f"{name}: the archive is damaged ({error}).") from error
 
 
-def _read_parquet(path: Path, name: str) -> Iterator[tuple[Table, float]]:
+def _read_parquet(
+    path: Path, name: str, sample: Sample | None, files: int
+) -> Iterator[tuple[Table, float]]:
     try:
         file = pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
         geo = json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
         geometry = geo.get("primary_column")
         crs = geo["columns"][geometry].get("crs", 4326) if geometry else None
-        rows, done = file.metadata.num_rows, 0
-        if rows == 0:  # an empty partition
+        if (rows := file.metadata.num_rows) == 0:  # an empty partition
             return
-        group = file.metadata.row_group(0)
-        width = sum(group.column(i).num_values for i in range(group.num_columns))
-        for batch in file.iter_batches(max(1, BATCH_VALUES * group.num_rows // max(1, width))):
+        for done, batch in _sample_batches(file, sample, files) if sample else _batches(file):
             # Arrow types keep vectors in one buffer, and long ids whole beside nulls.
             frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
             frame = frame.drop(columns="__index_level_0__", errors="ignore")  # from pandas
             frame.index += done + 1
             yield Table(name, frame, geometry=geometry, crs=crs), done / rows
-            done += len(frame)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name}: not a readable Parquet file; it may be incomplete.") from error
+
+
+def _rows_holding(values: int, file: pq.ParquetFile) -> int:
+    group = file.metadata.row_group(0)
+    held = sum(group.column(i).num_values for i in range(group.num_columns))
+    return max(1, values * group.num_rows // max(1, held))
+
+
+def _batches(file: pq.ParquetFile) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Every batch, with the number of rows before it."""
+    done = 0
+    for batch in file.iter_batches(_rows_holding(BATCH_VALUES, file)):
+        yield done, batch
+        done += len(batch)
+
+
+def _sample_batches(
+    file: pq.ParquetFile, sample: Sample, files: int
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """As `_batches`, but only the first rows of some row groups."""
+    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    groups = sample.choose(np.flatnonzero(sizes).tolist(), SAMPLE_PLACES / files)
+    rows = _rows_holding(sample.most_bytes // 4 // files // len(groups), file)
+    for group in groups:
+        sample.is_partial |= rows < sizes[group]
+        yield sum(sizes[:group]), next(file.iter_batches(rows, [group]))
 
 
 def _from_cells(name: str, cells: pd.DataFrame) -> Table:
