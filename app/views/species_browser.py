@@ -24,6 +24,11 @@ COLUMNS = {
     "blurred_map": "Blurred",
     "gain": "Gain",
 }
+# A handle for resizing a column swallows the clicks that land on it, so only headers have one.
+TABLE: dict[str, Any] = {
+    "page_size": 13,
+    "configuration": {"columnDefaults": {"resizable": "header"}},
+}
 MAP_PX = 540
 DOTS = "<style>.swatch { border-radius: 50%; box-shadow: inset 0 0 0 1px var(--ink) }</style>"
 
@@ -56,16 +61,16 @@ class SpeciesBrowser(pn.viewable.Viewer):
             "Blurred": 76,
             "Gain": 64,
         }
-        self._table = data_table(self._all, widths=widths, page_size=13, selectable=1)
+        self._table = data_table(self._all, widths=widths, selectable=1, **TABLE)
         self._count = html(align="center")
         self.map = SpeciesMap(plots, scores, biome_map, drawing, height=MAP_PX)
         self._map_pane = pn.pane.Bokeh(self.map.figure, sizing_mode="stretch_width", margin=0)
         self._records = data_table(
             self._plots_of_species(),
             decimals=2,
-            page_size=13,
             selectable=False,
             widths={"Entropy": 84, "Boundary (km)": 124, "Fold": 64, "Plot": "22%"},
+            **TABLE,
         )
         self._title, self._ramp = html(), html()
         self._legend = row(self._ramp, html(DOTS + legend_html(RECORD_COLOURS), sizing_mode=None))
