@@ -20,10 +20,9 @@ def burn(
     height, width = image.shape
     start_column, start_row = window.to_pixels(*starts)
     end_column, end_row = window.to_pixels(*ends)
-    edge, row = _runs(
-        _next_centre(np.minimum(start_row, end_row), height),
-        _next_centre(np.maximum(start_row, end_row), height),
-    )
+    first_row = _next_centre(np.minimum(start_row, end_row), height)
+    row_counts = _next_centre(np.maximum(start_row, end_row), height) - first_row
+    edge, row = np.repeat(np.arange(len(owners)), row_counts), _runs(first_row, row_counts)
     along = (row + 0.5 - start_row[edge]) / (end_row - start_row)[edge]
     column = _next_centre(start_column[edge] + along * (end_column - start_column)[edge], width)
 
@@ -32,17 +31,16 @@ def burn(
     entering, leaving = crossings[::2], crossings[1::2]
     owner_and_row, column = np.divmod(entering, width + 1)
     owner, row = np.divmod(owner_and_row, height)
-    first = row * width + column
-    span, pixel = _runs(first, first + leaving - entering)
-    image.ravel()[pixel] = owner[span]
+    lengths = leaving - entering
+    image.put(_runs(row * width + column, lengths), np.repeat(owner.astype(image.dtype), lengths))
 
 
 def _next_centre(position: np.ndarray, count: int) -> np.ndarray:
     return np.clip(np.ceil(position - 0.5), 0, count).astype(np.int64)
 
 
-def _runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every integer of every range(start, stop), after the position of the range that it is in."""
-    lengths = stops - starts
-    run = np.repeat(np.arange(len(starts)), lengths)
-    return run, np.arange(len(run)) + (stops - np.cumsum(lengths))[run]
+def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges of integers with these starts and lengths, end to end."""
+    runs = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
+    runs += np.arange(len(runs))
+    return runs

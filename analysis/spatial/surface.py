@@ -19,7 +19,7 @@ NO_TILE = -1
 PIXELS_PER_TILE = 3  # along a side, in the overview
 LEAST_SIDE_PIXELS = 2048
 MAX_PIXELS = 40_000_000
-MAX_EXACT_TILES = 20_000  # closer in than this, a view is drawn from the tiles' own outlines
+MAX_EXACT_TILES = 10_000  # closer in than this, a view is drawn from the tiles' own outlines
 CHUNK_TILES = 50_000
 STRIP_ROWS = 512
 
@@ -48,23 +48,24 @@ class Surface:
         columns, rows = whole.to_pixels(*window.centres())
         columns, rows = np.clip(columns, 0, width - 1), np.clip(rows, 0, height - 1)
         places = rows.astype(np.intp)[:, None] * width + columns.astype(np.intp)
-        image = self.overview.take(places)
-        if window.pixel_m >= whole.pixel_m:
-            return image
+        near = self._near(window) if window.pixel_m < whole.pixel_m else None
+        if near is None or len(near) > MAX_EXACT_TILES:
+            return self.overview.take(places)
 
-        west, south, east, north = self.boxes
-        near = (west <= window.east) & (east >= window.west)
-        near = np.flatnonzero(near & (south <= window.north) & (north >= window.south))
-        if len(near) > MAX_EXACT_TILES:
-            return image
-        exact = np.full_like(image, NO_TILE)
-        burn(exact, window, *_edges(tiles, near, self.bounds))
+        image = np.full(places.shape, NO_TILE, dtype=np.int32)
+        burn(image, window, *_edges(tiles, near, self.bounds))
         # Gaps that the overview bridged stay bridged, but its blocky rim is not kept.
-        gaps = np.flatnonzero((exact == NO_TILE) & (image != NO_TILE))
-        for step in (-width - 1, -width + 1, width - 1, width + 1):
+        gaps = np.flatnonzero(image == NO_TILE)
+        for step in (0, -width - 1, -width + 1, width - 1, width + 1):
             gaps = gaps[self.overview.take(places.take(gaps) + step) != NO_TILE]
-        exact.put(gaps, image.take(gaps))
-        return exact
+        image.put(gaps, self.overview.take(places.take(gaps)))
+        return image
+
+    def _near(self, window: Window) -> np.ndarray:
+        # Doubles would have every box converted before the comparison.
+        left, bottom, right, top = np.array(window[:4], dtype=np.float32)
+        west, south, east, north = self.boxes
+        return np.flatnonzero((west <= right) & (east >= left) & (south <= top) & (north >= bottom))
 
 
 def build_surface(tiles: Tiles) -> Surface:

@@ -1,12 +1,11 @@
 // A tooltip whose lines come from the server. One question is under way at a time.
-let box, wanted, waiting = false, pointer = {clientX: 0, clientY: 0}
-addEventListener("pointermove", (event) => { pointer = event; place() }, {passive: true})
+let box, wanted, pointer, waiting = false, panning = false
 
 function place() {
   if (!box) return
   const beside = (at, size, room) => (at + size + 24 < room ? at + 16 : at - size - 16)
-  box.style.left = `${beside(pointer.clientX, box.offsetWidth, innerWidth)}px`
-  box.style.top = `${beside(pointer.clientY, box.offsetHeight, innerHeight)}px`
+  box.style.left = `${beside(pointer.x, box.offsetWidth, innerWidth)}px`
+  box.style.top = `${beside(pointer.y, box.offsetHeight, innerHeight)}px`
 }
 
 function show(lines) {
@@ -24,9 +23,19 @@ function show(lines) {
   place()
 }
 
-export default function ({source}, cause) {
-  if (cause === source) waiting = false
-  else wanted = cause.event_name === "mousemove" && !pointer.buttons ? [cause.x, cause.y] : null
+export default function ({plot, source}, cause, _data, {index}) {
+  const event = cause.event_name
+  if (event === "panstart" || event === "panend") panning = event === "panstart"
+  if (cause === source) {
+    waiting = false
+  } else if (event === "mousemove" && !panning) {
+    const canvas = index.find_one(plot).canvas_view.el.getBoundingClientRect()
+    pointer = {x: canvas.left + cause.sx, y: canvas.top + cause.sy}
+    wanted = [cause.x, cause.y]
+    place()
+  } else {
+    wanted = null
+  }
 
   if (!wanted) return show([])
   if (cause === source) show(source.data.lines[0])

@@ -74,7 +74,7 @@ def add_boundaries(plot: figure, drawing: BiomeDrawing) -> GlyphRenderer:
     """The categorical map's outlines."""
     # The overlay has a canvas of its own, which is not repainted when only the image changes.
     x, y = drawing.boundaries
-    return plot.line(x, y, level="overlay", color=INK, alpha=0.6, width=0.8, line_join="round")
+    return plot.line(x, y, level="overlay", color=INK, alpha=0.6, line_width=0.8, line_join="round")
 
 
 def add_plot_marks(plot: figure) -> GlyphRenderer:

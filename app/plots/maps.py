@@ -125,7 +125,7 @@ def _label_in_degrees(plot: figure) -> None:
 
 def _add_scale_bar(plot: figure) -> Range1d:
     """Returns the map's width on the ground, which Mercator metres overstate."""
-    ground = Range1d(0, plot.x_range.end - plot.x_range.start, syncable=False)
+    ground = Range1d(start=0, end=plot.x_range.end - plot.x_range.start, syncable=False)
     bar = ScaleBar(
         range=ground,
         dimensional=MetricLength(include=["m", "km"]),

@@ -21,8 +21,8 @@ class HoverLine(NamedTuple):
 def on_hover(plot: figure, describe: Callable[[float, float], list[HoverLine]]) -> None:
     """Show `describe(x, y)` beside the mouse, for data that only the server has."""
     source = ColumnDataSource({"lines": []})
-    follow = CustomJS(args={"source": source}, code=asset("hover.js"))
-    for event in ("mousemove", "mouseleave", "panstart", "wheel"):
+    follow = CustomJS(args={"plot": plot, "source": source}, code=asset("hover.js"))
+    for event in ("mousemove", "mouseleave", "panstart", "panend", "wheel"):
         plot.js_on_event(event, follow)
     source.js_on_change("data", follow)
 

@@ -34,10 +34,10 @@ CLASS_COLOURS = (
 )
 
 # Ramps of 256 colours, from low to high.
-BIOMASS = interp_palette(["#f8f4d8", "#c5dc8e", "#62ad68", "#1c7556", "#0a3a3a"], 256)
-UNCERTAINTY = interp_palette(["#fdf6e3", "#f6c879", "#e07b4f", "#9c3566", "#35194f"], 256)
-DENSITY = interp_palette(["#cfe3ec", "#6aaed0", "#2a6aa8", "#14285c"], 256)
-DIVERGING = interp_palette(["#7f3b08", "#e0983c", "#f7f5f0", "#5a9bc7", "#0b3d78"], 256)
+BIOMASS = interp_palette(("#f8f4d8", "#c5dc8e", "#62ad68", "#1c7556", "#0a3a3a"), 256)
+UNCERTAINTY = interp_palette(("#fdf6e3", "#f6c879", "#e07b4f", "#9c3566", "#35194f"), 256)
+DENSITY = interp_palette(("#cfe3ec", "#6aaed0", "#2a6aa8", "#14285c"), 256)
+DIVERGING = interp_palette(("#7f3b08", "#e0983c", "#f7f5f0", "#5a9bc7", "#0b3d78"), 256)
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
@@ -50,4 +50,4 @@ def tints(colour: str) -> Sequence[str]:
     channels = [byte / 255 for byte in bytes.fromhex(colour[1:])]
     power = 1 + 2.5 * (sum(channels) / 3) ** 2
     deeper = "#" + bytes(round(255 * channel**power) for channel in channels).hex()
-    return [*interp_palette(["#f3f2ed", colour], 180), *interp_palette([colour, deeper], 76)]
+    return [*interp_palette(("#f3f2ed", colour), 180), *interp_palette((colour, deeper), 76)]

@@ -36,7 +36,7 @@ HEIGHT = {"height": "max(560px, 100vh - 110px - min(4.1vw, 77px))"}
 class BiomesPage(Page):
     """It needs only the probe; plots join the map later, and species are scored meanwhile."""
 
-    layer = param.Selector(objects={title: key for key, title in LAYERS.items()})
+    layer: Any = param.Selector(objects={title: key for key, title in LAYERS.items()})
     boundaries = param.Boolean(True)
     plots = param.Boolean(True)
     web_basemap = param.Boolean(False)
@@ -77,7 +77,7 @@ class BiomesPage(Page):
     def __panel__(self) -> pn.Column:
         stages, biome_map = self._stages, self._map
         switches = ["boundaries", *["plots"] * bool(stages.matched_plots), "web_basemap"]
-        top = [toggles(self.param.layer)]
+        top: list[Any] = [toggles(self.param.layer)]
         if stages.matched_plots:
             top.append(Pending([stages.matched_plots], self._show_plots, compact=True))
         large_map = card(

@@ -32,7 +32,7 @@ class Drawer(pn.viewable.Viewer):
         self._visitor = visitor
         self._title, self._body = html(align="center"), column()
         close = pmui.Button(label="Close", end_icon="close", variant="text", margin=0)
-        close.on_click(lambda event: visitor.param.update(drawer=None))
+        close.on_click(lambda event: setattr(visitor, "drawer", None))
         self._layout = column(
             row(self._title, close),
             self._body,

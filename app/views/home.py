@@ -74,7 +74,7 @@ class Home(pn.viewable.Viewer):
         )
 
     def _open_own(self) -> None:
-        path = self._path.value_input.strip().strip("\"'")  # file managers copy paths in quotes
+        path = (self._path.value_input or "").strip("\"' \t")  # file managers copy paths in quotes
         try:
             if not path:
                 raise InputError("Enter the path of a study file on this computer.")
@@ -86,7 +86,7 @@ class Home(pn.viewable.Viewer):
 class StudyCard(pn.viewable.Viewer):
     """What a study is, and a button that opens it, downloading an example first if need be."""
 
-    def __init__(self, entry: Entry, open_study: Callable[[], object]) -> None:
+    def __init__(self, entry: Entry, open_study: Callable[[], None]) -> None:
         super().__init__()
         self._entry, self._open_study = entry, open_study
         missing = entry.missing_bytes()

@@ -95,7 +95,7 @@ def toggles(choice: param.Selector) -> pmui.RadioButtonGroup:
     return pmui.RadioButtonGroup.from_param(choice, sx=TOGGLE_STYLE, **options)
 
 
-def switch(flag: param.Boolean) -> pmui.Switch:
+def switch(flag: param.Parameter) -> pmui.Switch:
     """A small on-off switch."""
     return pmui.Switch.from_param(
         flag, size="small", align="center", margin=(0, 0, 0, 10), sx=SWITCH_STYLE

@@ -58,7 +58,7 @@ class Pending(pn.viewable.Viewer):
         self._steps = [step.result if isinstance(step, Stage) else step for step in steps]
         self._show, self._compact = show, compact
         self._results: list[Any] = []
-        self._document = pn.state.curdoc
+        self._document: Any = pn.state.curdoc
         self._job: Job | None = None
         self._bar: ProgressBar | None = None
         self.layout = column()

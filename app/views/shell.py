@@ -74,7 +74,7 @@ class Shell:
         )
         self._show()
         self._studies.param.watch(self._choose_study, "value")
-        self._tabs.on_click(lambda item: visitor.go(visitor.study, item["page"]))
+        self._tabs.on_click(self._choose_page)
         self._about.on_click(lambda event: self._show_about())
         visitor.param.watch(lambda *events: self._show(), ["study", "page"])
 
@@ -127,7 +127,7 @@ class Shell:
         if not entry.missing_bytes():
             return open_page()
         place = column()
-        card = StudyCard(entry, lambda: place.param.update(objects=[open_page()]))
+        card = StudyCard(entry, lambda: setattr(place, "objects", [open_page()]))
         place.objects = [column(card, max_width=420, styles={"margin": "8vh auto"})]
         return place
 
@@ -138,6 +138,9 @@ class Shell:
         chosen = "" if event.new == HOME else event.new
         if chosen != self.visitor.study:
             self.visitor.go(chosen)
+
+    def _choose_page(self, tab: Any) -> None:
+        self.visitor.go(self.visitor.study, tab["page"])
 
     def _show_about(self) -> None:
         entry = self.visitor.library.entries[self.visitor.study]
