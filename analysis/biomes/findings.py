@@ -45,12 +45,13 @@ def species_finding(scores: SpeciesScores) -> str:
     """Whether continuous biomes beat the map label, and whether that needed a satellite."""
     auc = scores.summary.set_index("representation")["mean"]
     over_map = paired_gain(scores, "continuous", "map_label")
+    doubt = ""
     if over_map["low"] > 0:
         verdict = "better than"
     elif over_map["high"] < 0:
         verdict = "worse than"
     else:
-        verdict = "about as well as"
+        verdict, doubt = "about as well as", ", a gap within chance"
 
     over_blur = paired_gain(scores, "continuous", "blurred_map")
     if over_blur["low"] > 0:
@@ -64,6 +65,6 @@ def species_finding(scores: SpeciesScores) -> str:
     caveat = f"; {unconverged:,} models did not converge" if unconverged else ""
     return (
         f"Continuous biomes predict species {verdict} the map label (mean AUC "
-        f"{auc['continuous']:.3f} against {auc['map_label']:.3f}), {link} {control} "
+        f"{auc['continuous']:.3f} against {auc['map_label']:.3f}{doubt}), {link} {control} "
         f"({auc['blurred_map']:.3f}){caveat}."
     )
