@@ -25,7 +25,7 @@ def styled(name: str) -> Callable[[Any, Any], None]:
 
 def style_figure(plot: Plot, name: str) -> None:
     """Style a figure, and name it for browser tests. Call it again after adding a legend."""
-    plot.update(name=name, outline_line_color=None, border_fill_color=None)
+    plot.update(name=name, outline_line_color=None, border_fill_color="white")
     plot.stylesheets = [".bk-Canvas { --outline-width: 0 }"]  # no dotted frame after a click
     plot.toolbar.update(logo=None)
     if plot.title:

@@ -170,6 +170,8 @@ def data_table(frame: pd.DataFrame, decimals: int = 3, **options: Any) -> pn.wid
             if kind.kind in number
         },
         "header_align": {name: "right" for name in frame if frame[name].dtype.kind in number},
+        # A resize handle between two cells would swallow clicks.
+        "configuration": {"columnDefaults": {"resizable": "header"}},
         "disabled": True,
         "show_index": False,
         "pagination": "remote",
