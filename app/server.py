@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import panel as pn
 
 from app import assets
+from app.inbox import ROUTE, UploadHandler
 from app.state import Entry, Job, Library, Visitor
 from app.views.pages import PAGES, pages_of
 from app.views.shell import Shell
@@ -32,6 +33,7 @@ def create_server(studies: Sequence[str], port: int) -> tuple[Any, str]:
         port=port,
         websocket_origin=[f"localhost:{port}", f"{ADDRESS}:{port}"],
         static_dirs={"assets": str(assets.FOLDER)},
+        extra_patterns=[(ROUTE, UploadHandler)],
         title="Ecotone",
         location=False,
         start=False,

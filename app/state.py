@@ -19,6 +19,7 @@ from analysis.examples.catalogue import (
 )
 from analysis.pipeline import Pipeline, open_study
 from analysis.progress import Cancelled, listening
+from analysis.start.studies import stored_studies
 from analysis.study import Study, read_study
 
 
@@ -81,11 +82,11 @@ class Entry:
 
     def missing_bytes(self) -> int:
         """How much must be downloaded before the study can be opened."""
-        return missing_bytes(self.source, self.cache) if isinstance(self.source, str) else 0
+        return missing_bytes(self._example, self.cache) if self._example else 0
 
     def download(self) -> None:
-        """Fetch an example's files."""
-        fetch_example(str(self.source), self.cache)
+        """Fetch the files of the example that the study is, or builds on."""
+        fetch_example(str(self._example), self.cache)
 
     def pipeline(self) -> Pipeline:
         """The study's stages, planned anew if it or its files changed. Call it through a `Job`."""
@@ -96,17 +97,31 @@ class Entry:
         self.study, self._pipeline = study, open_study(self.source, cache=self.cache)
         return self._pipeline
 
+    @property
+    def _example(self) -> str | None:
+        return self.source if isinstance(self.source, str) else self.study.base
+
     def _describe(self) -> Study:
-        source = self.source
-        return describe_example(source) if isinstance(source, str) else read_study(source)
+        if isinstance(self.source, str):
+            return describe_example(self.source)
+        return read_study(self.source, examples=describe_example)
 
 
 class Library:
-    """The studies on offer, by the key that addresses hold. An address never names a file."""
+    """The studies on offer, by the key that addresses hold. An address never names a file.
+
+    `unreadable` says what is wrong with each stored study that cannot be offered.
+    """
 
     def __init__(self, cache: Cache | None = None) -> None:
         self.cache = cache or Cache()
         self.entries = {name: Entry(name, self.cache) for name in EXAMPLE_NAMES}
+        self.unreadable: list[str] = []
+        for path in stored_studies():
+            try:
+                self.add(str(path))
+            except InputError as error:
+                self.unreadable.append(str(error))
 
     def add(self, study: str) -> str:
         """Offer an example, a study file or its folder, and return its key."""

@@ -27,8 +27,8 @@ SchedulerOption = Annotated[
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
-    """Show a bar on standard error for each step that the block computes."""
+def progress_bars(transient: bool = False) -> Iterator[None]:
+    """Show a bar on standard error for each step of the block; `transient` ones then go."""
     tasks: dict[str, TaskID] = {}
     bars = Progress(
         TextColumn("{task.description}", markup=False),
@@ -36,6 +36,7 @@ def progress_bars() -> Iterator[None]:
         TaskProgressColumn(),
         TimeElapsedColumn(),
         console=Console(stderr=True),
+        transient=transient,
     )
 
     def show(title: str, fraction: float | None) -> None:

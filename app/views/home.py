@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
 
 from analysis.errors import InputError
+from analysis.examples.catalogue import EXAMPLE_NAMES
 from app.state import Entry, Visitor
 from app.views.pages import PAGES, pages_of
 from app.views.parts import SIMULATED, card, column, html, message, note, row
@@ -18,16 +20,11 @@ INTRODUCTION = """
 <p class="lead">Ecotone turns satellite embeddings into maps, and tests each one against
 measurements from the field.</p>
 """
-EXAMPLE_STUDY = """title = "Cerrado edge"
-
-[biomes]
-embeddings = "clay/*.parquet"
-map = { path = "biomes.shp", label = "Bioma" }
-plots = "stems.csv"
-
-[biomass]
-samples = "footprints.csv"
-"""
+OWN_DATA = """<p>Bring embeddings, a class map, species plots or biomass, as you have them.
+Ecotone works out what each file is, and shows it on a map before anything is computed.</p>"""
+LARGE_DATA = """<p class="note" style="margin:8px 0">Or leave the files where they are: this writes
+a study for a folder, to open below.</p><pre>ecotone init FOLDER</pre>"""
+NEW_STUDY = "new"  # the page's key; "new-brazil" starts from that example
 GRID_STYLES = {
     "display": "grid",
     "grid-template-columns": "repeat(auto-fill, minmax(min(380px, 100%), 1fr))",
@@ -47,15 +44,26 @@ class Home(pn.viewable.Viewer):
         self._problem = column(visible=False)
 
     def __panel__(self) -> pn.Column:
-        entries = self._visitor.library.entries
-        keys = sorted(entries, key=lambda key: isinstance(entries[key].source, str))
-        cards = [StudyCard(entries[key], partial(self._open, key)) for key in keys]
+        library = self._visitor.library
+        keys = sorted(library.entries, key=lambda key: key in EXAMPLE_NAMES)
         return column(
-            html(INTRODUCTION),
-            column(*cards, self._own_card(), styles=GRID_STYLES),
+            row(html(INTRODUCTION), self._start_button("Start a study", align="center")),
+            *map(message, library.unreadable),
+            column(*map(self._study_card, keys), self._own_card(), styles=GRID_STYLES),
             gap="18px",
             styles={"width": "min(1500px, 100%)", "margin": "0 auto"},
         )
+
+    def _study_card(self, key: str) -> "StudyCard":
+        extras = []
+        if key in EXAMPLE_NAMES:
+            extras.append(self._start_button("Add my data", key, variant="text", icon=None))
+        return StudyCard(self._visitor.library.entries[key], partial(self._open, key), *extras)
+
+    def _start_button(self, label: str, base: str = "", **options: Any) -> pmui.Button:
+        button = pmui.Button(label=label, margin=0, **{"icon": "add"} | options)
+        button.on_click(lambda event: self._visitor.go("", f"{NEW_STUDY}-{base}".rstrip("-")))
+        return button
 
     def _open(self, key: str) -> None:
         # A download can end after the visitor has gone to another study.
@@ -67,8 +75,9 @@ class Home(pn.viewable.Viewer):
         button.on_click(lambda event: self._open_own())
         return card(
             "Your own data",
-            note("Save a study.toml like this beside your files, then open it here."),
-            html(f"<pre>{escape(EXAMPLE_STUDY)}</pre>"),
+            html(OWN_DATA),
+            self._start_button("Upload my files", icon="upload", variant="outlined"),
+            html(LARGE_DATA),
             self._problem,
             row(self._path, button, gap="10px", styles={"margin-top": "auto"}),
         )
@@ -86,7 +95,7 @@ class Home(pn.viewable.Viewer):
 class StudyCard(pn.viewable.Viewer):
     """What a study is, and a button that opens it, downloading an example first if need be."""
 
-    def __init__(self, entry: Entry, open_study: Callable[[], None]) -> None:
+    def __init__(self, entry: Entry, open_study: Callable[[], None], *buttons: Any) -> None:
         super().__init__()
         self._entry, self._open_study = entry, open_study
         missing = entry.missing_bytes()
@@ -97,7 +106,7 @@ class StudyCard(pn.viewable.Viewer):
             " · ".join(PAGES[key].title.replace(" ", "\xa0") for key in pages_of(entry.study))
         )
         pages.align = "center"
-        self._action = row(pages, button, styles={"margin-top": "auto"})
+        self._action = row(pages, *buttons, button, gap="6px", styles={"margin-top": "auto"})
 
     def __panel__(self) -> pn.Column:
         study, source = self._entry.study, self._entry.source

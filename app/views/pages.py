@@ -15,6 +15,7 @@ from app.state import Visitor
 
 # A browser learns of custom components only as it connects, so these cannot wait for their page.
 import_module("app.views.class_panel")
+import_module("app.views.new_study_drop")
 
 
 class Page(pn.viewable.Viewer):

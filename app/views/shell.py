@@ -1,6 +1,7 @@
 """The frame around every page: header, address, page area and drawer."""
 
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -13,7 +14,7 @@ from app.state import Entry, Visitor
 from app.views.about import about_study
 from app.views.address import Address
 from app.views.drawer import Drawer
-from app.views.home import Home, StudyCard
+from app.views.home import NEW_STUDY, Home, StudyCard
 from app.views.pages import PAGES, Page, pages_of
 from app.views.parts import SIMULATED, column, html, message, row
 from app.views.pending import Pending
@@ -111,6 +112,8 @@ class Shell:
         self._mark.visible = bool(entry and entry.study.simulated)
         self._about.visible = bool(entry)
 
+        if not entry:  # Home and a new study show what is on disk, so they are built anew
+            page, self._opened = visitor.page, {}
         shown = (visitor.study, page)
         self._opened = {key: view for key, view in self._opened.items() if key[0] == visitor.study}
         if shown not in self._opened:
@@ -120,6 +123,10 @@ class Shell:
         self._main.objects = list(self._opened.values())
 
     def _content(self, entry: Entry | None, page: str) -> Any:
+        if entry is None and page.startswith(NEW_STUDY):
+            base = page.removeprefix(NEW_STUDY).lstrip("-")
+            load = partial(resolve_name, "app.views.new_study:NewStudy")
+            return Pending([load], lambda view: view(self.visitor, base))
         if entry is None:
             unknown = [message(f"No study called {self.visitor.study!r} is open here.")]
             return column(*unknown * bool(self.visitor.study), Home(self.visitor))

@@ -1,0 +1,1 @@
+"""From a folder of files, or from uploads, to a checked study."""

@@ -1,0 +1,82 @@
+"""What a file can be in a study, and which of its columns the reader would take."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from analysis.errors import InputError
+from analysis.io import reference, sample_tables
+from analysis.io.class_map import ClassMapSource, label_column
+from analysis.io.columns import UsualNames
+from analysis.io.coordinates import GEOMETRY, LATITUDE, LONGITUDE
+from analysis.io.embeddings import EmbeddingsSource
+from analysis.io.plots import PlotsSource, plot_columns
+from analysis.io.source import Source
+from analysis.io.species import SPECIES
+from analysis.io.tables import Table
+from analysis.validation.settings import RasterMap
+
+Finder = Callable[[Table], str | None]
+
+
+@dataclass(frozen=True)
+class Role:
+    """A kind of input: its name for people, its settings, and a finder for each column setting."""
+
+    title: str
+    source: type[Source]
+    columns: Mapping[str, Finder]
+
+
+def _usual(names: UsualNames) -> Finder:
+    return lambda table: table.find("", names)
+
+
+def _plot(table: Table) -> str | None:
+    is_matrix = table.find("", SPECIES) is None
+    return next(iter(plot_columns(table, PlotsSource(path=("",)), is_matrix)), None)
+
+
+_PLACE = {"lon": _usual(LONGITUDE), "lat": _usual(LATITUDE)}
+ROLES = {
+    "embeddings": Role("Embeddings", EmbeddingsSource, _PLACE),
+    "map": Role(
+        "Class map",
+        ClassMapSource,
+        {"label": lambda table: label_column(table, ClassMapSource(path=("",)))},
+    ),
+    "plots": Role(
+        "Species plots", PlotsSource, _PLACE | {"plot": _plot, "species": _usual(SPECIES)}
+    ),
+    "samples": Role(
+        "Biomass samples",
+        sample_tables.SamplesSource,
+        _PLACE | {"agb": _usual(sample_tables.AGB), "year": _usual(sample_tables.YEAR)},
+    ),
+    "reference": Role(
+        "Reference biomass",
+        reference.ReferenceSource,
+        _PLACE | {"agb": _usual(reference.AGB), "year": _usual(reference.YEAR)},
+    ),
+    "agb_map": Role("Biomass map", RasterMap, {}),
+}
+
+
+def has_shapes(table: Table) -> bool:
+    """Whether the table's places come from a geometry column."""
+    return bool(table.geometry or attempt(table.find, "", GEOMETRY))
+
+
+def found_columns(role: str, table: Table) -> dict[str, str | None]:
+    """The column that each of the role's settings stands for, unless it is given."""
+    placed = _PLACE if has_shapes(table) else {}
+    finders = ROLES[role].columns.items()
+    return {key: attempt(find, table) for key, find in finders if key not in placed}
+
+
+def attempt(reader: Callable[..., Any], *arguments: Any) -> Any:
+    """What a reader makes of something; None if it refuses."""
+    with suppress(InputError):
+        return reader(*arguments)
+    return None

@@ -1,0 +1,101 @@
+"""Whether an uploaded file is what its name says, and holds nothing but its own data.
+
+GDAL and HDF5 go by content and follow links, so a file of any name could otherwise make the
+server open another file or address.
+"""
+
+import json
+import re
+import sqlite3
+import warnings
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import h5py
+import rasterio
+from rasterio.errors import RasterioError
+
+from analysis.errors import InputError
+from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
+from analysis.io.r_data import R_DATA
+from analysis.io.sheets import WORKBOOKS
+from analysis.io.source import SHAPEFILE_PARTS
+from analysis.io.tables import PARQUET
+from analysis.start.identify import TEXT
+
+TIFF, HDF5 = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), (b"\x89HDF\r\n\x1a\n",)
+SIGNATURES = {
+    ".tif": TIFF,
+    ".tiff": TIFF,
+    ".shp": (b"\0\0\x27\x0a",),
+    ".gpkg": (b"SQLite format 3\0",),
+    ".fgb": (b"fgb\x03fgb\0", b"fgb\x03fgb\x01"),
+    ".nc": (*HDF5, b"CDF\x01\0", b"CDF\x02\0"),
+    ".npy": (b"\x93NUMPY",),
+} | dict.fromkeys(HDF5_SUFFIXES, HDF5)
+# GDAL is never given these to open.
+INERT = {*TEXT, *PARQUET, *WORKBOOKS, *R_DATA, *SHAPEFILE_PARTS, ".tfw"}
+SPATIAL_INDEX = re.compile(r'CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\([\w, ]+\)', re.I)
+
+
+def vet(path: Path) -> None:
+    """Refuse a file that may not be uploaded, giving the cause without its name."""
+    suffix = path.suffix.lower()
+    if suffix in INERT:
+        return
+    if suffix in (".toml", ".vrt"):
+        raise InputError("it names other files; upload those, or open a study by its path")
+    if suffix in (".geojson", ".json"):
+        refers = _geojson_refers(path)
+    elif suffix not in SIGNATURES:
+        raise InputError("not a kind of file that can be uploaded")
+    else:
+        with path.open("rb") as stream:
+            start = stream.read(16)
+        if not start.startswith(SIGNATURES[suffix]):
+            raise InputError(f"its content is not that of a {suffix} file")
+        try:
+            refers = _refers(path, start)
+        except (InputError, RasterioError, sqlite3.Error, RuntimeError, KeyError) as error:
+            raise InputError("it is damaged or incomplete") from error
+    if refers:
+        raise InputError("it refers to other files or addresses")
+
+
+def _refers(path: Path, start: bytes) -> bool:
+    if start.startswith(TIFF):
+        with warnings.catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as tiff:
+            return bool(tiff.tags(ns="OVERVIEWS"))
+    if start.startswith(HDF5):
+        with open_hdf5(path) as file:
+            return bool(file.visititems_links(lambda name, link: _leaves(file, name, link) or None))
+    if start.startswith(SIGNATURES[".gpkg"]):
+        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+            query = "SELECT sql FROM sqlite_master WHERE sql LIKE '%virtual%using%'"
+            return not all(SPATIAL_INDEX.fullmatch(sql) for (sql,) in database.execute(query))
+    return False
+
+
+def _leaves(file: h5py.File, name: str, link: object) -> bool:
+    if not isinstance(link, h5py.HardLink):
+        return not isinstance(link, h5py.SoftLink)
+    return isinstance(item := file[name], h5py.Dataset) and bool(item.external or item.is_virtual)
+
+
+def _geojson_refers(path: Path) -> bool:
+    """Its reference system may be a link, on the whole file or on any one shape."""
+    links = []
+
+    def note_links(pairs: list[tuple[str, Any]]) -> Any:
+        kinds = {str(value).lower() for key, value in pairs if key.lower() == "type"}
+        links.extend(value for key, value in pairs if key.lower() == "crs" and value is True)
+        # GDAL takes any type that starts so. Keeping no more of an object saves the memory.
+        return any(kind.startswith(("link", "url")) for kind in kinds)
+
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            json.load(stream, object_pairs_hook=note_links, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InputError("its content is not GeoJSON") from error
+    return bool(links)
