@@ -158,7 +158,7 @@ def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> In
     count, side, channels = len(footprints), files.patch_pixels, len(stack.channels)
     usable = np.memmap(folder / "usable", bool, "w+", shape=count)
     centres = np.memmap(folder / "centres", "f4", "w+", shape=(count, channels))
-    # Half precision is far finer than the 8 bits that these products are published in.
+    # Half precision is far finer than the 8 bits that AEF is published in.
     dtype = "f2" if stack.layers[0].product == AEF else "f4"
     shape = count, side, side, channels
     patches = np.memmap(folder / "patches", dtype, "w+", shape=shape) if side > 1 else None

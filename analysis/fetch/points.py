@@ -20,7 +20,7 @@ from analysis.io.coordinates import GEOMETRY, LATITUDE, LONGITUDE, locate
 from analysis.io.dropped import join_dropped
 from analysis.io.footprints import read_footprints
 from analysis.io.hdf5 import HDF5_SUFFIXES
-from analysis.io.sample_tables import AGB, SamplesSource, _years
+from analysis.io.sample_tables import AGB, SamplesSource, read_years
 from analysis.io.tables import Table, nothing_left, read_tables
 
 
@@ -58,7 +58,7 @@ def read_points(source: SamplesSource) -> Points:
     for table in read_tables(source):
         table, lon, lat = locate(table, source)
         frames.append(_own_columns(table, source).assign(lon=lon, lat=lat))
-        years.append(_years(table, source))
+        years.append(read_years(table, source))
         ledgers.append(table.dropped)
     if not sum(map(len, frames)):
         raise nothing_left(source.name, join_dropped(ledgers))

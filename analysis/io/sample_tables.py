@@ -11,6 +11,7 @@ from analysis.io.codes import GEDI_REGIONS, LAND_COVERS, PLANT_TYPES, named
 from analysis.io.columns import fold
 from analysis.io.coordinates import locate
 from analysis.io.features import feature_columns, read_features
+from analysis.io.numbers import MISSING
 from analysis.io.tables import Table, TableSource
 
 Columns = str | list[str] | None
@@ -21,7 +22,7 @@ LAND_COVER = ["land cover|lc", "biome|biomes", "pft class"]
 SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 QUALITY_FLAGS = ["l4_quality_flag", "l4a_quality_flag_rel3"]
 POWER_BEAMS = [0b0101, 0b0110, 0b1000, 0b1011]
-GEDI_EPOCH = pd.Timestamp("2018-01-01")
+GEDI_EPOCH, SPREADSHEET_EPOCH = pd.Timestamp("2018-01-01"), pd.Timestamp("1899-12-30")
 FILL_FROM_MG_HA = 9999
 
 
@@ -72,7 +73,7 @@ def table_samples(table: Table, source: SamplesSource, vectors: Mapping[str, Col
         table = table.drop(unwanted[table.frame.index], reason)
     table, lon, lat = locate(table, source)
     frame = pd.DataFrame({"lon": lon, "lat": lat, "agb": table.numbers(column)})
-    frame = frame.assign(year=_years(table, source), split=-1, row=table.frame.index)
+    frame = frame.assign(year=read_years(table, source), split=-1, row=table.frame.index)
     if region := table.find("region", REGION, source.region):
         codes = GEDI_REGIONS if fold(region) == "regionclass" else {}
         frame["region"] = named(table.text(region), codes)
@@ -94,7 +95,7 @@ def table_samples(table: Table, source: SamplesSource, vectors: Mapping[str, Col
 
 def cover_names(table: Table, column: str) -> pd.Series:
     """A land-cover column as names. Numbers are named only if all belong to a known legend."""
-    cells = table.text(column)
+    cells = table.text(column).str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
     legend = PLANT_TYPES if fold(column) == "pftclass" else LAND_COVERS
     fits = cells.isin(["", "0", "255", *map(str, legend)]).all()
     return named(cells, legend if fits else {})
@@ -128,7 +129,8 @@ def _faults(table: Table, column: str, source: SamplesSource) -> Iterator[tuple[
         yield ~(numbers("agbd_se") <= most * agb), f"agbd_se is above {most:g} of the biomass"
 
 
-def _years(table: Table, source: SamplesSource) -> np.ndarray:
+def read_years(table: Table, source: SamplesSource) -> np.ndarray:
+    """Each row's year, from a year or a date; 0 where it is unknown."""
     column = table.find("year", YEAR, source.year)
     if column is None:
         return np.zeros(len(table), int)
@@ -136,9 +138,11 @@ def _years(table: Table, source: SamplesSource) -> np.ndarray:
         times = GEDI_EPOCH + pd.to_timedelta(table.numbers(column), unit="s")
         return times.year.fillna(0).to_numpy(int)
     cells = table.text(column)
-    years = cells.str.extract(r"(?<![\d:])((?:19|20)\d\d)(?:\d{4})?(?!\d)")[0]
-    # A column that was only guessed may hold something else, such as the time of day.
-    if source.year and (unreadable := years.isna() & (cells != "")).any():
+    written = cells.str.extract(r"(?<![\d:])((?:19|20)\d\d)(?:\d{4})?(?!\d)")[0].astype(float)
+    days = cells.str.extract(r"^([34]\d{4})(?:[.,]\d*)?$")[0].astype(float)
+    years = (SPREADSHEET_EPOCH + pd.to_timedelta(days, unit="D")).dt.year.fillna(written)
+    unreadable = years.isna() & ~cells.str.fullmatch(MISSING)
+    if unreadable.any() and (source.year or fold(column) != "time"):  # that may be the time of day
         row = int(unreadable.idxmax())
         raise table.error(row, f"{cells[row][:40]!r} in {column!r} has no four-digit year")
-    return years.fillna("0").to_numpy().astype(int)
+    return years.fillna(0).to_numpy(int)

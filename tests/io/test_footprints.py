@@ -52,6 +52,7 @@ def test_unusable_rows_are_counted_with_their_reason(tmp_path):
         ("year", "2020.0"),
         ("date", "31/12/2020"),
         ("date", "20200131"),
+        ("date", "43904"),
         ("time", "2020-06-01 19:20:00"),
         ("delta_time", "7e7"),
     ],
@@ -60,14 +61,16 @@ def test_the_year_comes_from_any_usual_column(tmp_path, column, cell):
     assert read(tmp_path, f"lon,lat,agb,{column}\n1,1,5,{cell}\n").year.tolist() == [2020]
 
 
-def test_a_chosen_year_column_must_hold_years(tmp_path):
-    with pytest.raises(InputError, match="row 2: '1/2/20' in 'when' has no four-digit year"):
-        read(tmp_path, "lon,lat,agb,when\n1,1,5,1/2/20\n", year="when")
+def test_a_date_without_its_year_is_refused_but_a_missing_one_is_not(tmp_path):
+    with pytest.raises(InputError, match="row 2: '1/2/20' in 'date' has no four-digit year"):
+        read(tmp_path, "lon,lat,agb,date\n1,1,5,1/2/20\n")
+    assert read(tmp_path, "lon,lat,agb,year\n1,1,5,NA\n1,1,5,\n").year.tolist() == [0, 0]
+    assert read(tmp_path, "lon,lat,agb,time\n1,1,5,19:20\n").year.tolist() == [0]
 
 
 def test_classes_are_named_and_letter_case_makes_no_new_region(tmp_path):
     footprints = read(
-        tmp_path, "lon,lat,agb,region,lc\n1,1,5,North,112\n1,1,5,NORTH ,40\n1,1,5,,\n"
+        tmp_path, "lon,lat,agb,region,lc\n1,1,5,North,112\n1,1,5,NORTH ,40.0\n1,1,5,,\n"
     )
     assert (footprints.regions, footprints.region.tolist()) == (["North"], [0, 0, -1])
     assert footprints.land_covers == ["Closed forest, evergreen broadleaf", "Cropland"]
