@@ -76,35 +76,41 @@ def _file_jobs(request: Request, year: int, file: RemoteFile, box: np.ndarray) -
         if not epsg or dataset.dtypes != ("int8",) * 64 or dataset.transform.e < 0:
             raise InputError(f"{file.remote.address} is not laid out as AlphaEarth's files are.")
         # Files overrun their zone, but the next zone's pixels are the better ones there.
-        west, south = epsg % 100 * 6 - 186, -90 * (epsg > 32700)
+        number, southern = epsg % 100, epsg > 32700
+        west, south = number * 6 - 186, -90 * southern
         zone = shapely.box(west, south, west + 6, south + 90) & shapely.box(*box)
-        area = request.areas[year].near(*zone.bounds) if zone.area else None
-        if area is None or not len(area.shapes):
-            return
+        area = request.areas[year].near(*zone.bounds)
         shapes = _in_pixels(shapely.intersection(area.shapes, zone), dataset)
         margin = 0 if request.sampling else MARGIN_M // int(request.variant)
-        tree = shapely.STRtree(shapes)
-        for (row, column), whole in dataset.block_windows(1):
-            (top, bottom), (left, right) = whole.toranges()
-            reach = shapely.box(left - margin, top - margin, right + margin, bottom + margin)
-            inside = np.sort(tree.query(reach, "intersects"))
-            if not len(inside) or not (pieces := _block_pieces(file, dataset, row, column)):
+
+        for place, window, inside in _windows(dataset, shapes, margin):
+            if not (pieces := _block_pieces(file, dataset, *place)):
                 continue
             block = Block(file, options, pieces)
-            source = file.remote.address.removeprefix(request.root), level, row, column
-            bounds = shapely.total_bounds(shapely.intersection(shapes[inside], reach))
-            start = np.clip(np.floor(bounds[:2]) - margin, [left, top], [right - 1, bottom - 1])
-            stop = np.minimum(np.floor(bounds[2:]) + margin + 1, [right, bottom])
-            window = Window(*map(int, (*start, *(stop - start))))
+            source = file.remote.address.removeprefix(request.root), level, window
             if request.sampling:
-                pixels = np.minimum(shapely.get_coordinates(shapes[inside]), stop - 1) - start
                 path = request.vectors_path(*source, request.areas[year].checksum)
-                sample = partial(_sample, block, window, pixels.astype(int))
+                sample = partial(_sample, block, window, shapely.get_coordinates(shapes[inside]))
                 yield Job(path, pieces, sample, rows=area.rows[inside].tolist())
             else:
-                name = f"{epsg % 100}{'NS'[epsg > 32700]}-{fingerprint(*source, window)}.tif"
+                name = f"{number}{'NS'[southern]}-{fingerprint(*source)}.tif"
                 path = request.folder / _folder(request, year) / name
                 yield Job(path, pieces, partial(_cut, block, window, zone))
+
+
+def _windows(
+    dataset: rasterio.DatasetReader, shapes: np.ndarray, margin: int
+) -> Iterator[tuple[tuple[int, int], Window, np.ndarray]]:
+    """Each block within `margin` pixels of shapes, the window around them, and their positions."""
+    tree = shapely.STRtree(shapes)
+    for place, whole in dataset.block_windows(1):
+        (top, bottom), (left, right) = whole.toranges()
+        reach = shapely.box(left - margin, top - margin, right + margin, bottom + margin)
+        if len(inside := np.sort(tree.query(reach, "intersects"))):
+            bounds = np.floor(shapely.total_bounds(shapely.intersection(shapes[inside], reach)))
+            start = np.clip(bounds[:2] - margin, [left, top], [right - 1, bottom - 1])
+            stop = np.minimum(bounds[2:] + margin + 1, [right, bottom])
+            yield place, Window(*map(int, (*start, *(stop - start)))), inside
 
 
 def _in_pixels(shapes: np.ndarray, dataset: rasterio.DatasetReader) -> np.ndarray:
@@ -148,10 +154,12 @@ def _cut(block: Block, window: Window, zone: shapely.Polygon, part: Path, path: 
         out.write(codes[:, ::-1])
 
 
-def _sample(block: Block, window: Window, pixels: np.ndarray, part: Path, path: Path) -> None:
+def _sample(block: Block, window: Window, places: np.ndarray, part: Path, path: Path) -> None:
     with block.open(part) as dataset:
         codes = dataset.read(window=window)
-    np.save(path, decode_aef(codes[:, pixels[:, 1], pixels[:, 0]].T))
+    pixels = places.astype(int) - [window.col_off, window.row_off]
+    columns, rows = np.minimum(pixels, [window.width - 1, window.height - 1]).T
+    np.save(path, decode_aef(codes[:, rows, columns].T))
 
 
 def _folder(request: Request, year: int) -> str:
@@ -162,9 +170,7 @@ AEF = Publisher(
     "aef",
     SOURCE_COOPERATIVE,
     plan,
-    lambda request: embedding_lines(
-        "aef", {year: f"{_folder(request, year)}/*.tif" for year in request.areas}
-    ),
+    embedding_lines("aef", _folder, "*.tif"),
     "The AlphaEarth Foundations Satellite Embedding dataset is produced by Google and Google "
     "DeepMind. CC BY 4.0.",
     years="2017 to 2025",

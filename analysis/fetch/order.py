@@ -95,10 +95,12 @@ def plan_order(
         files = points.files()
         table = folder / f"{'samples' if files[1:] else files[0].stem}-{name}.parquet"
         _refuse_existing(table)
-        sampled = read_points(points)
+        with progress.step("Reading the points"):
+            sampled = read_points(points)
         areas = sampled.by_year(*years)
     elif area and years and not points:
-        areas = dict.fromkeys(years, read_area(area))
+        with progress.step("Reading the area"):
+            areas = dict.fromkeys(years, read_area(area))
     else:
         otherwise = ", or --points and at most one --year" * bool(publisher.columns)
         raise InputError(f"{name}: give --area and --year{otherwise}.")

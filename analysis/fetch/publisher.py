@@ -57,10 +57,17 @@ class Publisher:
     pattern: str = ""
 
 
-def embedding_lines(layer: str, patterns: dict[int, str]) -> str:
-    """Study lines for a raster embedding, from the pattern of each year's files."""
-    years = ", ".join(f'{{ path = "{path}", year = {year} }}' for year, path in patterns.items())
-    return (
-        f'[biomes]\nembeddings = "{patterns[max(patterns)]}"\n'
-        f"# or\n[biomass.layers]\n{layer} = [{years}]"
-    )
+def embedding_lines(
+    layer: str, folder: Callable[[Request, int], str], pattern: str
+) -> Callable[[Request], str]:
+    """The `study_lines` of a raster embedding that has a `folder` for each year."""
+
+    def lines(request: Request) -> str:
+        paths = {year: f"{folder(request, year)}/{pattern}" for year in request.areas}
+        years = ", ".join(f'{{ path = "{path}", year = {year} }}' for year, path in paths.items())
+        return (
+            f'[biomes]\nembeddings = "{paths[max(paths)]}"\n'
+            f"# or\n[biomass.layers]\n{layer} = [{years}]"
+        )
+
+    return lines

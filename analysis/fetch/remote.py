@@ -18,7 +18,8 @@ from analysis.errors import InputError
 CONNECTIONS = 8
 PAUSES_S = (1, 2, 4, 8)
 TIMEOUT_S = 60
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _thread = threading.local()
 
 
@@ -166,7 +167,7 @@ def _retrying(address: str, attempt: Callable[[], Result]) -> Result:
         try:
             return attempt()
         except requests.RequestException as error:
-            status = error.response.status_code if isinstance(error, requests.HTTPError) else None
+            status = getattr(error.response, "status_code", None)
             if status == 404:
                 raise Absent(f"{address}: the server has no such file.") from error
             lasting = status is not None and status < 500 and status not in (408, 429)

@@ -149,9 +149,7 @@ TESSERA = Publisher(
     "tessera",
     SOURCE_COOPERATIVE,
     plan,
-    lambda request: embedding_lines(
-        "tessera", {year: f"{_folder(request, year)}/*.npy" for year in request.areas}
-    ),
+    embedding_lines("tessera", _folder, "*.npy"),
     "TESSERA: Feng et al., arXiv:2506.20380. CC0.",
     years="2017 to 2025, with gaps",
     variants=tuple(RUNS),

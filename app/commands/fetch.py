@@ -80,13 +80,13 @@ def _source(path: str, settings: list[str]) -> "SamplesSource":
     from pydantic import ValidationError
 
     from analysis.io.sample_tables import SamplesSource
+    from analysis.study import explain
 
     options = dict(setting.partition("=")[::2] for setting in settings)
     try:
         return SamplesSource.model_validate(options | {"path": path})
     except ValidationError as error:
-        key = error.errors()[0]["loc"][0]
-        raise InputError(f"--set {key}: a table has no such option, or no such value.") from error
+        raise InputError(f"--set {explain(error)}.") from error
 
 
 def _fetch_examples(examples: list[str]) -> None:

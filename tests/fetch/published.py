@@ -40,7 +40,10 @@ def tiff(values, epsg, transform, **profile):
 
 
 class AefFile:
-    """192 × 192 pixels around a place: bottom-up, by band in blocks of 32, with one overview."""
+    """192 × 192 pixels around a place: bottom-up, in blocks of 32, with one overview.
+
+    That of seed 0 is stored by band, as the published ones are, and takes 64 requests a block.
+    """
 
     def __init__(self, lon, lat, zone, year, seed):
         self.epsg = (32600 if zone[-1] == "N" else 32700) + int(zone[:-1])
@@ -48,7 +51,12 @@ class AefFile:
         self.codes = aef_codes(192, 192, seed)
         self.codes[:8, :8] = -128
         self.key = f"{AEF}/{year}/{zone}/x{seed}-0000000000-0000008192.tiff"
-        storage = {"tiled": True, "blockxsize": 32, "blockysize": 32, "interleave": "band"}
+        storage = {
+            "tiled": True,
+            "blockxsize": 32,
+            "blockysize": 32,
+            "interleave": "pixel" if seed else "band",
+        }
         transform = Affine(10, 0, self.west, 0, 10, self.south)
         plain = tiff(self.codes.transpose(2, 0, 1), self.epsg, transform, nodata=-128)
         with (

@@ -108,20 +108,20 @@ def test_points_take_their_own_year_and_zone(host, files, fetch, study_from):
 
 
 def test_an_interrupted_area_resumes(host, files, fetch, study_from):
-    host.faults[".tiff"] = [*[None] * 20, 403]
+    host.faults[".tiff"] = [*[None] * 4, 403]
     with pytest.raises(InputError, match="answered 403"):
-        fetch(f"aef {AREA} --year 2020")
-    lon, lat, features = tiles_of(study_from(fetch(f"aef {AREA} --year 2020")))
-    np.testing.assert_array_equal(features, files["inland"].at(lon, lat))
+        fetch(f"aef {AREA} --year 2019")
+    lon, lat, features = tiles_of(study_from(fetch(f"aef {AREA} --year 2019")))
+    np.testing.assert_array_equal(features, files["earlier"].at(lon, lat))
     assert len(lon) >= 65**2
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 2**17])
 def test_a_damaged_file_is_named_and_leaves_nothing(host, files, fetch, kept_bytes):
-    key, content = files["inland"].key, files["inland"].content
+    key, content = files["earlier"].key, files["earlier"].content
     host.files[key] = content[:kept_bytes].ljust(len(content), b"?")
-    with pytest.raises(InputError, match=r"x0-0000000000-0000008192.tiff is damaged"):
-        fetch(f"aef {AREA} --year 2020")
+    with pytest.raises(InputError, match=r"x1-0000000000-0000008192.tiff is damaged"):
+        fetch(f"aef {AREA} --year 2019")
     assert not list(Path().rglob("*.tif"))
 
 
