@@ -41,10 +41,8 @@ def run_model(
     """Map `layers`. If the model is that `study`'s, its held-out footprints test the map."""
     cache, description = model.cache, model.result().description
     first = open_inputs(description, layers)[0].main.files[0].path  # refuses before any checksum
-    title, maps = (
-        model_title(description.stack.name, description.head),
-        plan_map(cache, model, layers),
-    )
+    title = model_title(description.stack.name, description.head)
+    maps = plan_map(cache, model, layers)
     # The key in the name means that a different map never replaces an earlier one.
     name = f"{first.stem[:80]}-{description.head}-{maps.key[:8]}"
     paths = save_maps(maps.result(), home_folder() / "maps" / f"{name}.tif")

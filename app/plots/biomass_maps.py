@@ -63,7 +63,7 @@ class ScenePictures:
     def difference(self, title: str, other: str) -> Picture:
         values = self.scene.difference(title, other)
         end = _usual_top([np.abs(values)])
-        return self._shaded("First minus second", values, "Difference", DIVERGING, -end, end)
+        return self._shaded(f"{title} minus {other}", values, "Difference", DIVERGING, -end, end)
 
     def spread(self, title: str) -> Picture | None:
         if (values := self.scene.map(title).spread) is None:

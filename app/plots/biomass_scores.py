@@ -5,17 +5,31 @@ from collections.abc import Mapping, Sequence
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from bokeh.models import NumeralTickFormatter
 from bokeh.plotting import figure
 
-from analysis.biomass.results import ALL_REGIONS, PROTOCOLS, model_title
+from analysis.biomass.results import ALL_REGIONS, PROTOCOLS, Benchmark, model_title
 from app.plots.charts import TEXT, named_ticks, render_chart
-from app.plots.theme import GREY, INK, SERIES
+from app.plots.theme import GREY, INK, SERIES, tints
 
 RMSE_LABEL = "RMSE (Mg/ha)"
+HEAD_COLOURS = {"lp": SERIES[4], "mlp": SERIES[2], "fcn_film": SERIES[0]}
 LEARNING_COLOURS = {"Training": GREY, "Validation": SERIES[0]}
 MOST_LABELLED_BARS, MOST_LEVEL_NAMES = 21, 8
 NARROW_PANE_PX = 520  # labels that fit in this fit in any wider pane
+
+
+def model_colours(benchmarks: Sequence[Benchmark]) -> dict[str, str]:
+    """By title: a hue for each head, lighter for each further input."""
+    colours = {}
+    for hue in dict.fromkeys(_hue(one) for one in benchmarks):
+        titles = [one.title for one in benchmarks if _hue(one) == hue]
+        steps = np.linspace(255, 115, len(titles)).astype(int)
+        colours |= {title: tints(hue)[step] for title, step in zip(titles, steps, strict=True)}
+    return colours
+
+
+def _hue(benchmark: Benchmark) -> str:
+    return HEAD_COLOURS.get(benchmark.head, SERIES[3])
 
 
 def titled(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -84,6 +98,7 @@ def throughput_scatter(name: str, models: pd.DataFrame, height: int = 330) -> fi
     tips = [("", "@title"), ("RMSE", "@rmse{0.0} Mg/ha"), ("Samples/s", "@samples_per_s{0,0}")]
     dots = hv.Points(models, ["samples_per_s", "rmse"], ["title", "colour"])
     steps = (1,) if np.ptp(x_ends) > 2.5 else (1, 2, 5)
+    ticks = [step * 10**power for power in range(10) for step in steps]
     plot = render_chart(
         name,
         [dots.opts(size=11, color="colour", line_color="white", hover_tooltips=tips, logx=True)],
@@ -91,8 +106,7 @@ def throughput_scatter(name: str, models: pd.DataFrame, height: int = 330) -> fi
         logx=True,
         xlim=tuple(10**x_ends),
         ylim=tuple(y_ends),
-        xticks=[step * 10**power for power in range(10) for step in steps],
-        xformatter=NumeralTickFormatter(format="0,0"),
+        xticks=[(tick, f"{tick:,}" if tick < 1e6 else f"{tick / 1e6:,.0f} M") for tick in ticks],
         xlabel="Samples predicted per second",
         ylabel=RMSE_LABEL,
     )

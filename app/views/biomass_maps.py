@@ -30,12 +30,29 @@ from app.views.biomass_footprint import open_mapped_footprint
 from app.views.biomass_panels import LinkedMaps
 from app.views.biomass_run import RunCard
 from app.views.pages import Page
-from app.views.parts import card, column, html, note, row, switch, table_html, toggles
+from app.views.parts import card, column, html, row, switch, table_html, toggles
 from app.views.pending import Pending
 
 SCORES = {"map": "Map", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r2": "R²"}
 FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "R²": ".2f", "Mean": ".1f"}
 IMAGERY = "Imagery"
+CREDIT = '<p style="text-align:right"><span class="badge">{}</span></p>'
+
+
+class _Latest:
+    """A place for a progress bar. Only the request that was made last is ever shown."""
+
+    def __init__(self) -> None:
+        self.place = column()
+
+    def wait(self, stages: list[Stage], show: Callable[..., None]) -> None:
+        self._show = show
+
+        def arrive(*results: Any) -> None:
+            if self._show is show:
+                show(*results)
+
+        self.place.objects = [Pending(stages, arrive, compact=True)]
 
 
 class BiomassMapsPage(Page):
@@ -67,16 +84,17 @@ class BiomassMapsPage(Page):
         self._first = pmui.Select.from_param(self.param.first, **field)
         self._second = pmui.Select.from_param(self.param.second, **field)
         self._switch = switch(self.param.footprints)
-        self._finding, self._scores, self._credit, self._status = html(), html(), html(), column()
+        self._finding, self._scores, self._credit = html(), html(), html()
+        self._for_scene, self._for_view = _Latest(), _Latest()
         self._panels = LinkedMaps(self._open_footprint, self._describe, self._score)
         self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
         controls = [self._scenes, self._first, self._second, toggles(self.param.view), self._switch]
+        status = [self._credit, self._for_scene.place, self._for_view.place]
+        controls.append(column(*status, gap="0", align="center", styles={"flex": "1 1 180px"}))
         self._maps = card(
             "",
             row(*controls, gap="12px", styles={"flex-wrap": "wrap"}),
-            self._status,
             self._panels,
-            self._credit,
             visible=False,
         )
         self._score_card = card("", self._scores, visible=False)
@@ -96,27 +114,14 @@ class BiomassMapsPage(Page):
         self._runs[name] = run
         self._scenes.param.update(options=[*self._stages.scenes, *self._runs], value=name)
 
-    def _wait_for(self, stages: list[Stage], show: Callable[..., None]) -> None:
-        """Call `show` with the results, unless the visitor has by then asked for something else."""
-        self._awaited = stages
-
-        def arrive(*results: Any) -> None:
-            if self._awaited is stages:
-                self._status.visible = False
-                show(*results)
-
-        self._status.visible = True
-        self._status.objects = [Pending(stages, arrive, compact=True)]
-
     def _open_scene(self) -> None:
-        name = self._scenes.value
+        name, self._changing = self._scenes.value, True
+        self._for_view.wait([], lambda: None)
         if run := self._runs.get(name):
-            self._wait_for([], lambda: self._show_scene(run.scene, lambda title: run.activations))
+            self._for_scene.wait([], lambda: self._show_scene(run.scene, lambda _: run.activations))
         else:
-            activations = partial(self._stages.activations, name)
-            self._wait_for(
-                [self._stages.scenes[name]], lambda scene: self._show_scene(scene, activations)
-            )
+            show = partial(self._show_scene, activations=partial(self._stages.activations, name))
+            self._for_scene.wait([self._stages.scenes[name]], show)
 
     def _show_scene(self, scene: Scene, activations: Callable[[str], Stage | None]) -> None:
         bounds = degree_bounds(scene.grid)
@@ -130,7 +135,7 @@ class BiomassMapsPage(Page):
         self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>"
         credits = "; ".join(dict.fromkeys(one.credit for one in scene.maps if one.credit))
         whose = "These maps" if all(one.credit for one in scene.maps) else "Some of these maps"
-        self._credit.object = note(f"{whose} are not Ecotone's: {credits}.").object
+        self._credit.object = CREDIT.format(escape(f"{whose} are not Ecotone's: {credits}"))
         self._credit.visible = bool(credits)
         self._switch.visible = bool(len(scene.footprints))
         self._maps.visible = self._score_card.visible = True
@@ -175,7 +180,7 @@ class BiomassMapsPage(Page):
                 ]
                 self._panels.show([imagery or maps[0], *coloured])
 
-            self._wait_for([self._activations[title] for title in own], show)
+            self._for_view.wait([self._activations[title] for title in own], show)
             return
         shown: list[Picture | None] = [imagery, *maps]
         if self.view == "Swipe":
@@ -189,7 +194,7 @@ class BiomassMapsPage(Page):
                 for item in (agb, pictures.spread(title))
             ]
             shown = [shown[0], *shown[1::2]] if all(shown) else shown
-        self._wait_for([], lambda: self._panels.show(shown, swipe=self.view == "Swipe"))
+        self._for_view.wait([], lambda: self._panels.show(shown, swipe=self.view == "Swipe"))
 
     def _score(self, view: tuple[float, float, float, float] | None) -> None:
         assert self._pictures
@@ -197,8 +202,8 @@ class BiomassMapsPage(Page):
         scores = scene.scores(view)
         if count := int(scores["n"].iloc[0]):
             title = "Against the footprints in view"
-            caption = f"{count:,} held-out footprint{'s' * (count > 1)}, in Mg/ha. "
-            caption += "Zoom or pan to test another part; click a footprint to open it."
+            caption = f"{count:,} held-out footprint{'s' * (count > 1)}, as dots coloured by "
+            caption += "observed AGB; click one to open it. Errors in Mg/ha."
             shown = scores[list(SCORES)].rename(columns=SCORES)
         else:
             title = "Mapped biomass"

@@ -1,7 +1,6 @@
 """The Biomass models page: a study's scores, with the published ones beside them."""
 
 from collections.abc import Callable
-from itertools import cycle
 
 import pandas as pd
 import panel as pn
@@ -22,11 +21,11 @@ from app.plots.biomass_scores import (
     LEARNING_COLOURS,
     by_protocol,
     learning_curves,
+    model_colours,
     rmse_bars,
     throughput_scatter,
     titled,
 )
-from app.plots.theme import SERIES
 from app.state import Visitor
 from app.views import biomass_published as published
 from app.views.biomass_errors import ErrorsCard
@@ -57,7 +56,7 @@ class BiomassModelsPage(Page):
         self._ranked = sorted(
             self._benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"])
         )
-        self._colours = dict(zip((one.title for one in self._ranked), cycle(SERIES), strict=False))
+        self._colours = model_colours(self._benchmarks)
 
     def __panel__(self) -> pn.Column:
         best = self._ranked[0].overall
@@ -77,7 +76,7 @@ class BiomassModelsPage(Page):
             one = self._benchmarks[0]
             groups = one.metrics["region"].replace(ALL_REGIONS, "All regions")
             scores = one.metrics.assign(group=groups, series=one.title)
-            plot = rmse_bars("biomass-heads", scores, self._colours, 230)
+            plot = rmse_bars("biomass-heads", scores, self._colours, 290)
             return card("Error by region", chart(plot), caption=f"{one.title}. Lower is better.")
         scores = pd.DataFrame(
             {
@@ -87,12 +86,11 @@ class BiomassModelsPage(Page):
             }
             for one in self._benchmarks
         )
-        colours = {one.title: self._colours[one.title] for one in self._benchmarks}
-        plot = rmse_bars("biomass-heads", scores, colours, 220)
+        plot = rmse_bars("biomass-heads", scores, self._colours, 220)
         return card(
             "Heads and inputs",
             chart(plot),
-            html(legend_html(colours)),
+            html(legend_html(self._colours)),
             caption="Error on the test samples. Lower is better.",
         )
 
@@ -117,9 +115,9 @@ class BiomassModelsPage(Page):
         ]
         cards = [one for pair in pairs if pair[0] for one in pair]
         cards += [one for one in (self._learning(), self._lite(metrics)) if one]
-        cards += [theirs for own, theirs in pairs[::-1] if not own]
+        cards += [theirs for own, theirs in pairs if not own]
         if len(cards) % 2:
-            cards[-3 if cards[2:] and not pairs[2][0] else -1].styles["grid-column"] = "span 2"
+            cards[-1].styles["grid-column"] = "span 2"
         return column(column(*cards, styles=PAIRS), *map(note, self._stages.notes()))
 
     def _regions(self, metrics: pd.DataFrame) -> pn.Column | None:

@@ -22,7 +22,9 @@ from app.plots.pointer import HoverLine, on_hover, on_pick
 from app.views.parts import column, html, ramp_html, row
 
 SETTLED_MS = 120
-MAP_HEIGHT = {"height": "clamp(360px, 29vw, 100vh - 380px)", "flex": "none"}
+# By the number of maps: as tall as is nearly square, within the window.
+MAP_HEIGHTS = {1: "100vh - 300px", 2: "min(44vw, 100vh - 300px)", 3: "min(29vw, 100vh - 300px)"}
+FRAME = {"height": "max(360px, var(--map-height))", "flex": "none"}
 OVER_THE_FRAME = (0, 0, 0, 58)  # a margin as wide as the axis
 TITLE = '<p style="display:flex;justify-content:space-between;gap:16px;font-weight:500">{}</p>'
 NAME = '<span style="overflow:hidden;text-overflow:ellipsis;white-space:nowrap">{}</span>'
@@ -56,12 +58,13 @@ class LinkedMaps(pn.viewable.Viewer):
             on_hover(plot, describe)
             pane = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
             title, legend = html(margin=OVER_THE_FRAME), html(margin=OVER_THE_FRAME)
-            self._panels.append(column(title, column(pane, styles=MAP_HEIGHT), legend, gap="4px"))
+            self._panels.append(column(title, column(pane, styles=FRAME), legend, gap="4px"))
+        self._row = row(*self._panels, gap="10px", styles={"width": "100%", "margin": "0 auto"})
         for axis in (self._lead.x_range, self._lead.y_range):
             axis.on_change("end", lambda attr, old, new: self._await_rest())
 
     def __panel__(self) -> pn.Row:
-        return row(*self._panels, gap="10px")
+        return self._row
 
     def move_to(self, pictures: ScenePictures) -> None:
         """Go to a scene, and show its footprints."""
@@ -74,6 +77,8 @@ class LinkedMaps(pn.viewable.Viewer):
         shown = [picture for picture in pictures if picture]
         groups = [shown] if swipe else [[picture] for picture in shown]
         with pn.io.hold():
+            size = {"--map-height": MAP_HEIGHTS[len(groups)], "max-width": f"{len(groups) * 105}vh"}
+            self._row.styles = self._row.styles | size
             self._swipe.show(shown[1] if swipe and shown[1:] else None)
             for index, panel in enumerate(self._panels):
                 panel.visible = index < len(groups)
@@ -111,7 +116,9 @@ class LinkedMaps(pn.viewable.Viewer):
 
 def _map(index: int, linked_to: figure | None = None) -> figure:
     size = {"sizing_mode": "stretch_both", "height": None}
-    return map_figure(f"biomass-map-{index}", countries=False, linked_to=linked_to, **size)
+    plot = map_figure(f"biomass-map-{index}", countries=False, linked_to=linked_to, **size)
+    plot.toolbar.autohide = True
+    return plot
 
 
 def _legend_html(picture: Picture) -> str:

@@ -19,13 +19,14 @@ from analysis.io.rasters import RasterSource
 from analysis.io.reference import ReferenceSource
 from analysis.io.source import Source
 from analysis.pipeline import Pipeline
-from analysis.validation.settings import RasterMap, ValidationSettings
+from analysis.validation.settings import ModelMap, RasterMap, ValidationSettings
 from app.state import Entry, Visitor
 from app.views.parts import card, column, html, message, row
 from app.views.pending import Pending
 
 MODEL_FILE = "A model file"
 FIELD: dict[str, Any] = {"size": "small", "sizing_mode": "stretch_width", "margin": 0}
+AS_LOW_AS_A_MENU = {"& input": {"paddingTop": "6px", "paddingBottom": "6px"}}
 LAYER_TITLES = {"aef": "AEF", "tessera": "TESSERA", "dem": "Elevation", "land_cover": "Land cover"}
 
 
@@ -34,7 +35,7 @@ def _typed(field: pmui.TextInput) -> str:
 
 
 def _field(label: str, value: str = "", **options: Any) -> pmui.TextInput:
-    return pmui.TextInput(label=label, value=value, **FIELD | options)
+    return pmui.TextInput(label=label, value=value, sx=AS_LOW_AS_A_MENU, **FIELD | options)
 
 
 class RunCard(pn.viewable.Viewer):
@@ -57,9 +58,10 @@ class RunCard(pn.viewable.Viewer):
         self._suggested = first.layers if first else {}
         year = str(first.year or "") if first else ""
         self._year = _field("Year", year, sizing_mode=None, width=90)
+        self._running: Pending | None = None
         self._fields: dict[str, pmui.TextInput] = {}
-        self._form, self._outcome = row(gap="10px"), column()
-        self._button = pmui.Button(label="Run", icon="play_arrow", align="center", margin=0)
+        self._form, self._outcome = column(gap="12px"), column()
+        self._button = pmui.Button(label="Run", icon="play_arrow", margin=0)
         self._button.on_click(lambda event: self._start())
         self._choice.param.watch(lambda event: self._ask_for_layers(), "value")
         self._model_file.param.watch(lambda event: self._ask_for_layers(), "value")
@@ -68,9 +70,9 @@ class RunCard(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return card(
             "Run a model on a raster",
-            row(self._choice, self._model_file, self._year, self._button, gap="10px"),
+            row(self._choice, self._model_file, self._year, gap="10px", margin=(6, 0, 2, 0)),
             self._form,
-            self._outcome,
+            row(self._button, self._outcome),
             caption="Name GeoTIFF, VRT or Zarr files on this computer; * matches many. "
             "A cancelled run resumes where it stopped.",
         )
@@ -82,7 +84,10 @@ class RunCard(pn.viewable.Viewer):
         except InputError:  # said when the visitor presses Run
             names = []
         for name in set(names) - set(self._fields):
-            suggested = self._suggested[name].path[0] if name in self._suggested else ""
+            suggested = ""
+            if source := self._suggested.get(name):
+                elsewhere = source.folder != self._folder
+                suggested = str(source.folder / source.path[0]) if elsewhere else source.path[0]
             self._fields[name] = _field(f"{LAYER_TITLES.get(name, name)} raster", suggested)
         self._form.objects = [self._fields[name] for name in names]
 
@@ -97,13 +102,16 @@ class RunCard(pn.viewable.Viewer):
         return [layer.name for layer in load_model(self._model_path()).description.stack.layers]
 
     def _start(self) -> None:
+        if self._running:
+            self._running.cancel()
         self._ask_for_layers()
         try:
             work = self._plan()
         except InputError as error:
             self._outcome.objects = [message(str(error))]
         else:
-            self._outcome.objects = [Pending([work], self._finished, compact=True)]
+            self._running = Pending([work], self._finished, compact=True)
+            self._outcome.objects = [self._running]
 
     def _plan(self) -> Callable[[], Run]:
         if (typed := _typed(self._year)) and not typed.isdecimal():
@@ -147,7 +155,9 @@ class RunCard(pn.viewable.Viewer):
         if study.validation:
             # Maps are scored on the cells that all cover, so the study's own scenes make way.
             others = {
-                key: one for key, one in study.validation.maps.items() if not hasattr(one, "head")
+                key: one
+                for key, one in study.validation.maps.items()
+                if not isinstance(one, ModelMap)
             }
             validation = study.validation.model_copy(update={"maps": {name: new} | others})
         else:
