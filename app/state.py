@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,15 @@ class Job:
                 cls._running[work] = job = cls()
                 threading.Thread(target=job._run, args=[work], daemon=True).start()
             return cls._running[work]
+
+    @classmethod
+    def cancel_all(cls, patience_s: float) -> bool:
+        """Cancel every job, and say whether they all stopped in time."""
+        with cls._lock:
+            jobs = list(cls._running.values())
+        for job in jobs:
+            job.cancel()
+        return not wait([job.outcome for job in jobs], patience_s).not_done
 
     @property
     def failed(self) -> bool:

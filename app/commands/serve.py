@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
@@ -25,6 +26,7 @@ def serve(
     """Start the dashboard, for this computer only."""
     gc.disable()  # it would search the objects of the imports over and over, and free none
     from app.server import create_server
+    from app.state import Job
 
     gc.freeze()
     gc.enable()
@@ -41,3 +43,5 @@ def serve(
         server.io_loop.run_in_executor(None, webbrowser.open, address)
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
+    if not Job.cancel_all(patience_s=3):
+        os._exit(0)  # PyTorch aborts if Python shuts down under it; an unfinished stage is safe
