@@ -1,6 +1,6 @@
 """A scene's rasters as images on linked maps, and the swipe between two of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,6 +52,26 @@ class ScenePictures:
     @cached_property
     def highest_agb(self) -> float:
         return _usual_top([one.agb for one in self.scene.maps])
+
+    def view(
+        self, name: str, titles: list[str], activations: Mapping[str, tuple[Grid, np.ndarray]]
+    ) -> list[Picture]:
+        """What a view shows of one or two maps: at most three pictures, as far as there are any."""
+        first, *others = maps = [self.agb(title) for title in titles]
+        shown: list[Picture | None]
+        match name:
+            case "Swipe":
+                shown = [first, others[0] if others else self.imagery()]
+            case "Difference" if others:
+                shown = [*maps, self.difference(*titles)]
+            case "Spread":
+                shown = [first, *map(self.spread, titles)]
+            case "Activations":
+                coloured = [self.activations(title, *one) for title, one in activations.items()]
+                shown = [self.imagery() or first, *coloured]
+            case _:
+                shown = [self.imagery(), *maps]
+        return [picture for picture in shown if picture]
 
     def imagery(self) -> Picture | None:
         imagery = self.scene.imagery

@@ -20,7 +20,7 @@ NARROW_PANE_PX = 520  # labels that fit in this fit in any wider pane
 
 def model_colours(benchmarks: Sequence[Benchmark]) -> dict[str, str]:
     """By title: a hue for each head, lighter for each further input."""
-    colours = {}
+    colours: dict[str, str] = {}
     for hue in dict.fromkeys(_hue(one) for one in benchmarks):
         titles = [one.title for one in benchmarks if _hue(one) == hue]
         steps = np.linspace(255, 115, len(titles)).astype(int)

@@ -31,9 +31,9 @@ CLICK_REACH_PX = 8
 class ErrorsCard(pn.viewable.Viewer):
     """`benchmarks` come best first; it opens on the best and the worst."""
 
-    first = param.Selector(label="Model")
-    second = param.Selector(label="Compared with")
-    by = param.Selector()
+    first: param.Selector = param.Selector(label="Model")
+    second: param.Selector = param.Selector(label="Compared with")
+    by: param.Selector = param.Selector()
 
     def __init__(
         self, visitor: Visitor, benchmarks: list[Benchmark], colours: dict[str, str]

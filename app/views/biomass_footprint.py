@@ -52,7 +52,7 @@ def open_mapped_footprint(visitor: Visitor, pictures: ScenePictures, position: i
     """A row of a scene's footprints, with the pixels around it in every map."""
     scene, top = pictures.scene, pictures.highest_agb
     footprint = scene.footprints.iloc[position]
-    row, column_ = cell_at(scene.grid, *project(footprint["lon"], footprint["lat"])) or (0, 0)
+    row, column_ = cell_at(scene.grid, *map(float, project(*footprint[["lon", "lat"]]))) or (0, 0)
 
     def around(values: np.ndarray) -> np.ndarray:
         first = np.array([row, column_]) - CHIP_RADIUS

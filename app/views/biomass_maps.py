@@ -18,12 +18,8 @@ from analysis.biomass.runs import Run
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
-from app.plots.biomass_maps import (
-    Picture,
-    ScenePictures,
-    cell_at,
-    degree_bounds,
-)
+from analysis.spatial.tiles import Grid
+from app.plots.biomass_maps import ScenePictures, cell_at, degree_bounds
 from app.plots.pointer import HoverLine
 from app.state import Visitor
 from app.views.biomass_footprint import open_mapped_footprint
@@ -58,9 +54,9 @@ class _Latest:
 class BiomassMapsPage(Page):
     """The figures last as long as the page; scenes and views only change what they hold."""
 
-    view = param.Selector(objects=["Biomass"])
-    first = param.Selector(label="Map")
-    second = param.Selector(label="Compared with")
+    view: param.Selector = param.Selector(objects=["Biomass"])
+    first: param.Selector = param.Selector(label="Map")
+    second: param.Selector = param.Selector(label="Compared with")
     footprints = param.Boolean(True)
 
     @staticmethod
@@ -88,7 +84,8 @@ class BiomassMapsPage(Page):
         self._for_scene, self._for_view = _Latest(), _Latest()
         self._panels = LinkedMaps(self._open_footprint, self._describe, self._score)
         self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
-        controls = [self._scenes, self._first, self._second, toggles(self.param.view), self._switch]
+        controls: list[Any] = [self._scenes, self._first, self._second]
+        controls += [toggles(self.param.view), self._switch]
         status = [self._credit, self._for_scene.place, self._for_view.place]
         controls.append(column(*status, gap="0", align="center", styles={"flex": "1 1 180px"}))
         self._maps = card(
@@ -148,11 +145,13 @@ class BiomassMapsPage(Page):
             "Spread": any(one.spread is not None for one in scene.maps),
             "Activations": bool(self._activations),
         }
-        self._changing = True
         self._offer("view", [view for view, has in offered.items() if has], "Biomass")
         self._offer("first", [one.title for one in scene.maps], titles[0])
         others = [one.title for one in scene.maps] + [IMAGERY] * (scene.imagery is not None)
-        self._offer("second", others, titles[-1] if titles[1:] else others[-1])
+        rival = titles[-1] if titles[1:] else others[-1]
+        self._offer("second", others, rival)
+        if self.second == self.first:
+            self.second = titles[0] if rival == self.first else rival
         self._second.visible = len(others) > 1
         self._changing = False
         self._panels.move_to(self._pictures)
@@ -169,32 +168,15 @@ class BiomassMapsPage(Page):
         if self._changing or not (pictures := self._pictures):
             return
         titles = [title for title in dict.fromkeys([self.first, self.second]) if title != IMAGERY]
-        imagery, maps = pictures.imagery(), [pictures.agb(title) for title in titles]
-        if self.view == "Activations":
-            own = [title for title in titles if title in self._activations]
+        # Activations alone are computed on request.
+        own = [title for title in titles if title in self._activations]
+        asked = own if self.view == "Activations" else []
 
-            def show(*results: Any) -> None:
-                coloured = [
-                    pictures.activations(title, *one)
-                    for title, one in zip(own, results, strict=True)
-                ]
-                self._panels.show([imagery or maps[0], *coloured])
+        def draw(*activations: tuple[Grid, np.ndarray]) -> None:
+            shown = pictures.view(self.view, titles, dict(zip(asked, activations, strict=True)))
+            self._panels.draw(shown, swipe=self.view == "Swipe")
 
-            self._for_view.wait([self._activations[title] for title in own], show)
-            return
-        shown: list[Picture | None] = [imagery, *maps]
-        if self.view == "Swipe":
-            shown = [maps[0], maps[1] if maps[1:] else imagery]
-        elif self.view == "Difference" and maps[1:]:
-            shown = [*maps, pictures.difference(*titles)]
-        elif self.view == "Spread":
-            shown = [
-                item
-                for title, agb in zip(titles, maps, strict=True)
-                for item in (agb, pictures.spread(title))
-            ]
-            shown = [shown[0], *shown[1::2]] if all(shown) else shown
-        self._for_view.wait([], lambda: self._panels.show(shown, swipe=self.view == "Swipe"))
+        self._for_view.wait([self._activations[title] for title in asked], draw)
 
     def _score(self, view: tuple[float, float, float, float] | None) -> None:
         assert self._pictures

@@ -113,7 +113,7 @@ class BiomassModelsPage(Page):
             (self._years(metrics), published.years_card()),
             (self._throughput(), published.throughput_card()),
         ]
-        cards = [one for pair in pairs if pair[0] for one in pair]
+        cards = [one for own, theirs in pairs if own for one in (own, theirs)]
         cards += [one for one in (self._learning(), self._lite(metrics)) if one]
         cards += [theirs for own, theirs in pairs if not own]
         if len(cards) % 2:

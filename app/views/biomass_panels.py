@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
+from typing import Any
 
 import panel as pn
 from bokeh.models import ColumnDataSource
@@ -52,12 +53,13 @@ class LinkedMaps(pn.viewable.Viewer):
         self._images = [add_image(plot) for plot in plots]
         self._swipe = Swipe(self._lead)
         self._dots = [add_footprints(plot, self._marks) for plot in plots]
-        self._panels = []
+        self._panels, self._captions = [], []
         for plot, dots in zip(plots, self._dots, strict=True):
             on_pick(plot, dots, self._pick)
             on_hover(plot, describe)
             pane = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
             title, legend = html(margin=OVER_THE_FRAME), html(margin=OVER_THE_FRAME)
+            self._captions.append((title, legend))
             self._panels.append(column(title, column(pane, styles=FRAME), legend, gap="4px"))
         self._row = row(*self._panels, gap="10px", styles={"width": "100%", "margin": "0 auto"})
         for axis in (self._lead.x_range, self._lead.y_range):
@@ -72,9 +74,8 @@ class LinkedMaps(pn.viewable.Viewer):
         self._marks.data = footprint_data(pictures)
         show_bounds(self._lead, degree_bounds(pictures.scene.grid))
 
-    def show(self, pictures: Sequence[Picture | None], swipe: bool = False) -> None:
-        """A map for each picture that there is; with `swipe`, one map for two."""
-        shown = [picture for picture in pictures if picture]
+    def draw(self, shown: Sequence[Picture], swipe: bool = False) -> None:
+        """A map for each picture; with `swipe`, one map for two."""
         groups = [shown] if swipe else [[picture] for picture in shown]
         with pn.io.hold():
             size = {"--map-height": MAP_HEIGHTS[len(groups)], "max-width": f"{len(groups) * 105}vh"}
@@ -82,8 +83,8 @@ class LinkedMaps(pn.viewable.Viewer):
             self._swipe.show(shown[1] if swipe and shown[1:] else None)
             for index, panel in enumerate(self._panels):
                 panel.visible = index < len(groups)
-            for group, image, (title, _, legend) in zip(
-                groups, self._images, self._panels, strict=False
+            for group, image, (title, legend) in zip(
+                groups, self._images, self._captions, strict=False
             ):
                 image.data = image_data(group[0])
                 title.object = TITLE.format(
@@ -115,7 +116,7 @@ class LinkedMaps(pn.viewable.Viewer):
 
 
 def _map(index: int, linked_to: figure | None = None) -> figure:
-    size = {"sizing_mode": "stretch_both", "height": None}
+    size: dict[str, Any] = {"sizing_mode": "stretch_both", "height": None}
     plot = map_figure(f"biomass-map-{index}", countries=False, linked_to=linked_to, **size)
     plot.toolbar.autohide = True
     return plot

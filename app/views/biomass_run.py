@@ -16,7 +16,6 @@ from analysis.biomass.results import model_title
 from analysis.biomass.runs import Run, run_model
 from analysis.errors import InputError
 from analysis.io.rasters import RasterSource
-from analysis.io.reference import ReferenceSource
 from analysis.io.source import Source
 from analysis.pipeline import Pipeline
 from analysis.validation.settings import ModelMap, RasterMap, ValidationSettings
@@ -161,8 +160,10 @@ class RunCard(pn.viewable.Viewer):
             }
             validation = study.validation.model_copy(update={"maps": {name: new} | others})
         else:
-            source = ReferenceSource(path=(reference,), folder=self._folder)
-            validation = ValidationSettings(reference=source, maps={name: new})
+            source = {"path": reference, "folder": self._folder}
+            validation = ValidationSettings.model_validate(
+                {"reference": source, "maps": {name: new}}
+            )
         title = f"{study.title}, with a new map"
         changed = study.model_copy(update={"title": title, "validation": validation})
         entry = _UnsavedEntry(Pipeline(changed, self._pipeline.cache), run.paths[0])
