@@ -3,15 +3,14 @@
 import inspect
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import platformdirs
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from analysis import progress
@@ -19,6 +18,7 @@ from analysis.cache import storage
 from analysis.cache.keys import code_version, digest, file_checksum
 from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
+from analysis.files import locked
 from analysis.io.source import Source
 
 Result = TypeVar("Result")
@@ -100,7 +100,7 @@ class Stage(Generic[Result]):
 
     def _compute(self) -> Result:
         arguments = _resolve(self.arguments)
-        with progress.step(self.title), self._exclusive():
+        with progress.step(self.title), locked(self.folder.with_suffix(".lock")):
             with suppress(storage.DamagedEntry):  # another process may have been quicker
                 return storage.load(self.folder)
             unfinished = self.folder.with_suffix(".unfinished")
@@ -115,20 +115,6 @@ class Stage(Generic[Result]):
             unfinished.rename(self.folder)
             self.cache.computed.append(self.title)
             return storage.load(self.folder)
-
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        self.cache.results.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder.with_suffix(".lock"))
-        while not lock.is_locked:
-            with suppress(Timeout):
-                lock.acquire(timeout=0.25)
-            if not lock.is_locked:
-                progress.check()
-        try:
-            yield
-        finally:
-            lock.release()
 
     def _current_key(self) -> str:
         keyed = {name: value for name, value in self.arguments.items() if name != "device"}

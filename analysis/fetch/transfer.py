@@ -2,18 +2,15 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from analysis import progress
 from analysis.errors import InputError
 from analysis.fetch.remote import CONNECTIONS, Piece, failure
-from analysis.files import replacing
+from analysis.files import locked, replacing
 
 WORKSHOP = ".ecotone-partial"
 
@@ -93,7 +90,8 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> None:
                 skip = max(0, skip - len(piece))
         return job
 
-    with _alone_in(folder / WORKSHOP), ThreadPoolExecutor(CONNECTIONS) as pool:
+    # Another download into this folder would append to the same parts.
+    with locked(folder / WORKSHOP / "lock"), ThreadPoolExecutor(CONNECTIONS) as pool:
         total = remaining_bytes(jobs, folder)
         waiting = [number for number, job in enumerate(jobs) if not job.is_done()][::-1]
         running: set[Future[Job]] = set()
@@ -108,22 +106,6 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> None:
                 progress.report(sum(received) / max(total, 1))
         finally:
             stop.set()
-
-
-@contextmanager
-def _alone_in(workshop: Path) -> Iterator[None]:
-    """Wait for any other download into this folder, which would append to the same parts."""
-    workshop.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(workshop / "lock")
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.2)
-        except Timeout:
-            progress.check()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _finish(job: Job, folder: Path) -> None:

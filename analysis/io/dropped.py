@@ -27,5 +27,8 @@ def join_dropped(ledgers: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def count_dropped(ledger: pd.DataFrame) -> pd.DataFrame:
-    """Totals as `source, reason, count`."""
-    return ledger.groupby(["source", "reason"], as_index=False, sort=False)[["count"]].sum()
+    """Totals as `source, reason, count`. Many files with one reason are counted together."""
+    totals = ledger.groupby(["source", "reason"], as_index=False, sort=False)[["count"]].sum()
+    files = totals.groupby("reason")["source"].transform("size")
+    totals["source"] = totals["source"].mask(files > 5, files.astype("str") + " files")
+    return totals.groupby(["source", "reason"], as_index=False, sort=False).sum()

@@ -32,7 +32,7 @@ class SamplesSource(TableSource):
     Attributes
     ----------
     features : the vectors' columns or their pattern, or one such entry per input name.
-    min_sensitivity, keep_degraded, power_beams_only, max_relative_error : filters on GEDI shots.
+    min_sensitivity, drop_degraded, power_beams_only, max_relative_error : filters on GEDI shots.
     """
 
     agb: str | None = None
@@ -42,7 +42,7 @@ class SamplesSource(TableSource):
     split: str | None = None
     features: Columns | dict[str, Columns] = None
     min_sensitivity: float = Field(0.95, ge=0, le=1)
-    keep_degraded: bool = False
+    drop_degraded: bool = False
     power_beams_only: bool = False
     max_relative_error: PositiveFloat | None = None
 
@@ -112,12 +112,10 @@ def _faults(table: Table, column: str, source: SamplesSource) -> Iterator[tuple[
     yield ~agb.between(0, FILL_FROM_MG_HA, inclusive="left"), "no biomass value"
     for flag in filter(has, QUALITY_FLAGS):
         yield numbers(flag) != 1, f"{flag} is not 1"
-    # Version 3 says which of the degraded shots are sound.
-    flag, sound = (
-        ("degrade_include_flag", 1) if has("degrade_include_flag") else ("degrade_flag", 0)
-    )
-    if has(flag) and not source.keep_degraded:
-        yield numbers(flag) != sound, f"{flag} is not {sound} (see `keep_degraded`)"
+    if has(sound := "degrade_include_flag"):  # version 3 says which degraded shots are sound
+        yield numbers(sound) != 1, f"{sound} is not 1"
+    if source.drop_degraded:
+        yield numbers("degrade_flag") != 0, "degrade_flag is not 0"
     if has(outlier := "elev_highestreturn_outlier_flag"):
         yield numbers(outlier) != 0, f"{outlier} is not 0"
     if has("sensitivity"):

@@ -28,7 +28,8 @@ csv.field_size_limit(2**30)  # a cell may hold a whole polygon
 def read_text_cells(content: bytes, name: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """A delimited file's cells from the header down, indexed by row number, and its separator."""
     decoded = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9)
-    if (match := decoded.best()) is None:
+    # Bytes that are valid UTF-8 are never anything else, however odd the text looks.
+    if (match := min(decoded, key=lambda one: one.encoding != "utf_8", default=None)) is None:
         raise InputError(f"{name}: not a text table, or its `encoding` must be set.")
     text = str(match).removeprefix("\ufeff")
     # GBIF quotes nothing, so a quotation mark there is an ordinary character.

@@ -8,7 +8,6 @@ import numpy as np
 import shapely
 from affine import Affine
 from pyproj import Transformer
-from scipy.spatial import KDTree
 
 from analysis.spatial.sphere import EARTH_RADIUS_KM, equal_area_km, unit_vectors, wrap_degrees
 
@@ -80,6 +79,8 @@ class Tiles:
     @classmethod
     def from_points(cls, lon: np.ndarray, lat: np.ndarray) -> Self:
         """Points, each standing for a square as wide as the median gap to the nearest other."""
+        from scipy.spatial import KDTree
+
         places = unit_vectors(lon, lat)
         sample = places[:: max(1, len(places) // 20_000)]
         gaps = KDTree(places, balanced_tree=False).query(sample, k=8)[0]

@@ -143,12 +143,12 @@ def test_a_sampled_table_can_be_sampled_again(host, clay, fetch):
 def test_gedi_granules_are_points(host, fetch, samples):
     (granule,) = samples.glob("GEDI04_A_2021*.h5")
     shutil.copy(granule, "granule.h5")
-    shots = read_footprints(SamplesSource(path="granule.h5", keep_degraded=True), {}, Path())
+    shots = read_footprints(SamplesSource(path="granule.h5"), {}, Path())
     lon, lat, agb = (np.array(one) for one in (shots.lon, shots.lat, shots.agb))
     centre = "{:.2f}_{:.2f}".format(*np.floor([lon[0] * 10, lat[0] * 10]) / 10 + 0.05)
     tile = TesseraTile(centre, 32601 + int(lon[0] + 180) // 6, 0, year=2021)
     host.files = tile.files
-    fetch("tessera --points granule.h5 --set keep_degraded=true")
+    fetch("tessera --points granule.h5 --set min_sensitivity=0.95")
     table = pd.read_parquet("granule-tessera.parquet")
     np.testing.assert_array_equal(table["agb"], agb)
     np.testing.assert_array_equal(table.filter(like="Band").iloc[0], tile.at(lon[0], lat[0]))

@@ -87,7 +87,8 @@ def test_an_exported_gedi_table_is_filtered_like_a_granule(tmp_path):
     text = "lon,lat,agbd,l4_quality_flag,degrade_flag,sensitivity\n" + "".join(
         f"1,1,5,{row}\n" for row in rows
     )
-    assert read(tmp_path, text).row.tolist() == [2]
+    assert read(tmp_path, text).row.tolist() == [2, 4]
+    assert read(tmp_path, text, drop_degraded=True).row.tolist() == [2]
 
 
 def test_a_version_3_granule_uses_its_own_flags(tmp_path):
@@ -115,14 +116,14 @@ def test_a_version_3_granule_uses_its_own_flags(tmp_path):
 
 def test_a_real_granule_is_filtered_and_every_shot_accounted_for(samples, tmp_path):
     (path,) = samples.glob("GEDI04_A_2021*.h5")
-    with pytest.raises(InputError, match=r"degrade_flag is not 0.*keep_degraded"):
-        read_file(path, tmp_path)  # its orbit was degraded throughout
+    with pytest.raises(InputError, match="degrade_flag is not 0: 300"):
+        read_file(path, tmp_path, drop_degraded=True)  # its orbit was degraded throughout
     with h5py.File(path) as file:
         names = "agbd", "l4_quality_flag", "sensitivity", "selected_algorithm"
         agb, quality, sensitivity, algorithm = (
             np.concatenate([file[beam][name] for beam in file if "BEAM" in beam]) for name in names
         )
-    footprints = read_file(path, tmp_path, keep_degraded=True)
+    footprints = read_file(path, tmp_path)
     good = (quality == 1) & (sensitivity > 0.95) & (algorithm != 10)
     assert good.sum() == 300 and np.array_equal(footprints.agb, agb[good])
     assert len(footprints) + footprints.dropped["count"].sum() == 966

@@ -15,6 +15,7 @@ from pyproj import Transformer
 from analysis.errors import InputError
 from analysis.io import tables
 from analysis.io.coordinates import locate
+from analysis.io.dropped import count_dropped, dropped_rows, join_dropped
 from analysis.io.numbers import parse_numbers
 from analysis.io.tables import TableSource, read_tables
 
@@ -274,3 +275,12 @@ def test_projected_coordinates_with_their_crs(located):
 def test_impossible_coordinates_get_a_cause(located, rows, options, cause):
     with pytest.raises(InputError, match=cause):
         located(rows, **options)
+
+
+def test_many_files_with_one_reason_are_summed():
+    files = [f"part-{number}.csv" for number in range(7)]
+    ledger = join_dropped([dropped_rows(files, [2] * 7, "outside"), dropped_rows("a", [3], "dead")])
+    assert count_dropped(ledger).to_numpy().tolist() == [
+        ["7 files", "outside", 7],
+        ["a", "dead", 1],
+    ]
