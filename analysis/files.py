@@ -1,7 +1,7 @@
 """Writing files so that none is ever seen half-written, or written by two at once."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,9 +25,10 @@ def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     while not lock.is_locked:
-        progress.check()
-        with suppress(Timeout):
+        try:
             lock.acquire(timeout=0.25)
+        except Timeout:
+            progress.check()
     try:
         yield
     finally:
