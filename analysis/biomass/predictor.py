@@ -130,22 +130,31 @@ def _enter(band: Tensor, first: Affine, second: Affine, third: Affine, shortcut:
 def _residual(
     band: Tensor, first: Separable, second: Separable, held: Held, last: bool
 ) -> tuple[Tensor, Held]:
-    values, held_first = _separable(band.relu(), first, held.first, last)
-    values, held_second = _separable(values.relu_(), second, held.second, last)
-    skip = band if held.skip is None else torch.cat([held.skip, band])
-    values += skip[: len(values)]
-    return values, Held() if last else Held(held_first, held_second, skip[len(values) :])
+    if last and held.skip is None:  # the whole window
+        values = _pointwise(_depthwise(band.relu(), first.depthwise, 1), first.pointwise).relu_()
+        values = _pointwise(_depthwise(values, second.depthwise, 1), second.pointwise)
+        return values.add_(band), held
+    values, held_first = _separable(band, first, held.first, last)
+    values, held_second = _separable(values, second, held.second, last)
+    if held.skip is None:
+        values += band[:-2]
+    else:
+        values[:2] += held.skip
+        values[2:] += band[: len(values) - 2]
+    # Held rows are copies: a view would keep its whole band alive, and crowd the cache.
+    return values, Held(held_first, held_second, band[-2:].clone())
 
 
 def _separable(
     band: Tensor, layer: Separable, above: Tensor | None, last: bool
 ) -> tuple[Tensor, Tensor]:
-    """The rows that can be finished now, and the two that the next band needs."""
-    whole = above is None and last
-    if not whole:
-        edge = torch.zeros_like(band[:1])
-        band = torch.cat([edge if above is None else above, band, *([edge] if last else [])])
-    return _pointwise(_depthwise(band, layer.depthwise, int(whole)), layer.pointwise), band[-2:]
+    """ReLU and both convolutions: the rows that can be finished, and two for the next band."""
+    top = 1 if above is None else len(above)
+    rows = band.new_empty(top + len(band) + last, *band.shape[1:])
+    rows[:top] = 0 if above is None else above
+    rows[top + len(band) :] = 0
+    torch.clamp_min(band, 0, out=rows[top : top + len(band)])
+    return _pointwise(_depthwise(rows, layer.depthwise, 0), layer.pointwise), rows[-2:].clone()
 
 
 def _depthwise(values: Tensor, weight: Tensor, padding_rows: int) -> Tensor:
