@@ -10,7 +10,7 @@ from analysis.spatial.nearest import find_tiles
 from analysis.spatial.tiles import Tiles
 from benchmarks.timing import Comparison, timed
 
-SAMPLE_TILES, SAMPLE_PLOTS = 4000, 500
+SAMPLE_TILES, SAMPLE_PLOTS = 1500, 300
 
 
 def compare_geometry(tiles: Tiles, classes: gpd.GeoDataFrame, plots: pd.DataFrame) -> Comparison:

@@ -76,8 +76,9 @@ def _objective(model: Any, scaled: np.ndarray, codes: np.ndarray) -> float:
 
 def _solvers(unknowns: int) -> list[tuple[str, str]]:
     """The likeliest winner first, so that the others can be cut short."""
-    names = ["newton-cholesky", "newton-cg", "lbfgs"]
-    names = names if unknowns < 1500 else names[1:] + names[: unknowns < 7000]
+    names = ["newton-cg", "lbfgs"]
+    if unknowns < 7000:  # beyond that, its Hessian takes gigabytes
+        names.insert(0 if unknowns < 1500 else 2, "newton-cholesky")
     return [(name, dtype) for name in names for dtype in ("float32", "float64")]
 
 
