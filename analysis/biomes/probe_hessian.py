@@ -29,11 +29,12 @@ class SampledHessian:
         class_count, width = len(probabilities), data.width + 1
         groups, self.cost_in_passes = _plan(len(data), class_count, width)
         size = math.ceil(width / groups)
+        per_class = _samples_per_class(len(data), class_count, size)
         self.basis = _principal_axes(data, probabilities) if groups > 1 else None
         self.shape = (class_count, groups, size)
 
         hessian = torch.zeros(groups, class_count, size, class_count, size, device=data.device)
-        for one, other, rows in _weighted_pairs(data, probabilities, _samples_per_class(size)):
+        for one, other, rows in _weighted_pairs(data, probabilities, per_class):
             grouped = self._to_groups(rows).transpose(0, 1)
             gram = grouped.mT @ grouped
             hessian[:, one, :, one] += gram
@@ -82,7 +83,7 @@ def _plan(tile_count: int, class_count: int, width: int) -> tuple[int, float]:
 
     def cost(groups: int) -> float:
         size = math.ceil(width / groups)
-        samples = min(tile_count, class_count * _samples_per_class(size))
+        samples = min(tile_count, class_count * _samples_per_class(tile_count, class_count, size))
         rotation = 2 * width**2 * (samples + 12 * width) if groups > 1 else 0
         factor = groups * (class_count * size) ** 3 / 2
         return (rotation + 2 * samples * width * size + factor) / pass_flops
@@ -93,8 +94,10 @@ def _plan(tile_count: int, class_count: int, width: int) -> tuple[int, float]:
     return groups, cost(groups)
 
 
-def _samples_per_class(group_size: int) -> int:
-    return max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * group_size)
+def _samples_per_class(tile_count: int, class_count: int, group_size: int) -> int:
+    """Enough to pin the Hessian down, and more where they cost only a fraction of a pass."""
+    cheap = int(tile_count * min(0.1, 8 / group_size) / class_count)
+    return max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * group_size, cheap)
 
 
 def _principal_axes(data: StandardisedRows, probabilities: torch.Tensor) -> torch.Tensor:
