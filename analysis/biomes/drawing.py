@@ -52,7 +52,9 @@ def _boundaries(class_map: ClassMap, bounds: Bounds) -> np.ndarray:
     west, south, east, north = bounds
     span = max(east - west, north - south)
     lines = shapely.boundary(class_map.classes.geometry.to_numpy())
-    boxes = [(west + turn, south, east + turn, north) for turn in (0, -360)]
+    # Classes are cut at the antimeridian, which is no boundary.
+    sides = np.clip([(west, east), (west - 360, east - 360)], -180 + 1e-6, 180 - 1e-6)
+    boxes = [(left, south, right, north) for left, right in sides if left < right]
     lines = shapely.get_parts(np.concatenate([shapely.clip_by_rect(lines, *box) for box in boxes]))
     tolerance = span / 20_000
     while shapely.get_num_coordinates(lines).sum() > MAX_BOUNDARY_VERTICES:

@@ -20,6 +20,7 @@ from analysis.errors import InputError
 from analysis.files import replacing
 from analysis.io.raster_files import RasterFile, open_file
 from analysis.io.source import Source
+from analysis.spatial.mercator import turns_towards
 from analysis.spatial.tiles import Grid
 
 RASTER_SUFFIXES = {".tif", ".tiff", ".vrt", ".nc", ".zarr", ".npy", ".jp2", ".img"}
@@ -118,6 +119,8 @@ class Raster:
     def locate(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The row and column that hold each point. They may lie outside the grid."""
         x, y = Transformer.from_crs(4326, self.grid.crs, always_xy=True).transform(lon, lat)
+        if CRS.from_user_input(self.grid.crs).is_geographic:  # the grid may run past ±180°
+            x = x + turns_towards(np.asarray(x), grid_bounds(self.grid))
         return _pixel_of(self.grid, np.asarray(x), np.asarray(y))
 
 

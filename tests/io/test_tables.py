@@ -284,3 +284,9 @@ def test_many_files_with_one_reason_are_summed():
         ["7 files", "outside", 7],
         ["a", "dead", 1],
     ]
+
+
+def test_a_short_text_that_is_valid_utf_8_is_read_as_that(tmp_path):
+    (tmp_path / "short.csv").write_text("place,lat\nRondônia,−10.5\n", encoding="utf-8")
+    (table,) = read_tables(TableSource(path=("short.csv",), folder=tmp_path))
+    assert (table.text("place").tolist(), table.numbers("lat").tolist()) == (["Rondônia"], [-10.5])
