@@ -39,7 +39,7 @@ class Inbox:
 class UploadHandler(RequestHandler):
     """`PUT /upload/TOKEN?name=NAME` with one file's bytes."""
 
-    SUPPORTED_METHODS = ("PUT",)  # type: ignore[assignment]
+    SUPPORTED_METHODS = ("PUT",)
     _file: IO[bytes] | None = None
 
     def prepare(self) -> None:

@@ -55,8 +55,9 @@ class Report:
     @property
     def left_out(self) -> list[str]:
         """A sentence for each input and reason."""
+        sampled = {source.name for source, reading in self.readings if reading.is_sample}
         return [
-            f"{count:,} of {name}: {reason}."
+            f"{count:,} of {'the sample of ' * (name in sampled)}{name}: {reason}."
             for name, ledger in self.ledgers.items()
             for reason, count in ledger.groupby("reason", sort=False)["count"].sum().items()
         ]
@@ -89,7 +90,11 @@ class Checker:
             if reading.fault and reading.fault not in report.faults:
                 report.faults.append(reading.fault)
 
-        matchers = {"biomes": _biomes, "biomass": _biomass, "validation": _validation}
+        matchers: dict[str, Any] = {
+            "biomes": _biomes,
+            "biomass": _biomass,
+            "validation": _validation,
+        }
         for name, match in matchers.items():
             section = Study(title="").model_copy(update={name: getattr(study, name)})
             readings = [read[id(source)] for source in section.sources()]

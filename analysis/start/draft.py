@@ -15,6 +15,7 @@ from analysis.study import Study
 
 STUDY_FILE = "study.toml"
 MOST_SCENE_CELLS = 2048**2  # a larger raster is mapped only when the user asks
+MOST_LABEL_LETTERS = 22
 OPENING = [
     "# An Ecotone study. Paths are relative to this file, and * matches many.",
     '# An input takes options as { path = "...", option = ... }.',
@@ -170,6 +171,7 @@ def _add_validation(draft: Draft, by_role: dict[str, list[Input]], example: Stud
     for one in maps:
         path = Path(one.path[0])
         label = path.stem.strip("*_- ") or path.parts[0].strip("*") or "Own map"
+        label = label[:MOST_LABEL_LETTERS] + "…" * (len(label) > MOST_LABEL_LETTERS)
         labels.append(f"{label} ({len(labels) + 1})" if label in labels else label)
         lines += _entry(f"maps.own_{len(labels)}", one, label=labels[-1])
     lacks = ""

@@ -25,8 +25,10 @@ from analysis.io.r_data import R_DATA
 from analysis.io.rasters import open_raster
 from analysis.io.sampling import sampling
 from analysis.io.sheets import WORKBOOKS
+from analysis.io.source import SHAPEFILE_PARTS
 from analysis.io.species import SPECIES
 from analysis.io.tables import PARQUET, Table, TableSource, read_tables
+from analysis.progress import Cancelled
 from analysis.start.roles import attempt, found_columns, has_shapes
 
 TEXT = {".csv", ".tsv", ".txt", ".tab", ".dat"}
@@ -87,6 +89,12 @@ def identify(path: Path, folder: Path) -> Identity:
     except InputError as error:
         cause = str(error).removeprefix(name).removeprefix(path.name).lstrip(":, ")
         return Identity(reason=cause.rstrip("."), possible=possible)
+    except Cancelled:
+        raise
+    except Exception as error:  # one strange file must not hide all the others
+        return Identity(reason=f"it cannot be read ({error!r:.100})", possible=possible)
+    if suffix in SHAPEFILE_PARTS:
+        return Identity(reason="part of a shapefile whose .shp file is missing")
     return Identity(reason="not a kind of file that Ecotone reads")
 
 
@@ -149,7 +157,7 @@ def _raster(path: Path, name: str, year: int | None) -> Identity:
     family = re.sub(r"(?<![v.\d])[NSEW]?\d+([NSEW](?![a-zA-Z]))?", "", path.stem)
     if "AGB_SD" in path.name:
         reason = "the standard deviation of a biomass map"
-    elif BIOMASS_NAME.search(" ".join([name, *bands])) and (len(bands) < 32 and not raster.product):
+    elif BIOMASS_NAME.search(" ".join([path.name, *bands])) and len(bands) < 32:
         return it_is("agb_map", family)
     elif len(bands) > 4:
         sureness = 3 if raster.product else 2

@@ -1,5 +1,6 @@
 """One input, read without the cache (only a sample, if it is large) and described in a line."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from analysis.io.gedi import is_granule
 from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.plots import PlotsSource, read_plots
 from analysis.io.predictions import PredictionsSource, read_predictions
-from analysis.io.rasters import RasterSource, grid_bounds, open_mosaics
+from analysis.io.rasters import Raster, RasterSource, grid_bounds, open_mosaics
 from analysis.io.reference import ReferenceSource, read_reference, read_regions
 from analysis.io.sample_tables import SamplesSource
 from analysis.io.sampling import sample_of, sampling
@@ -101,17 +102,20 @@ def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
             summary += _biomass(cells["agb"].to_numpy())
             return Reading("Reference biomass", summary, reference, cells[["lon", "lat"]].values)
         case AgbMapSource():
-            return _biomass_map(source)
+            years = open_agb_map(source)
+            mosaics = [mosaic for one in years.values() for mosaic in one.mosaics]
+            return _rasters(mosaics, "Biomass map", years)
         case PredictionsSource():
             pairs = read_predictions(source)
             return Reading("Predictions", counted(len(pairs.frame), "pair"), pairs)
         case TableSource():
             read_regions(source)
-        case _ if source.files()[0].suffix.lower() not in HDF5_SUFFIXES:
-            is_layer = isinstance(source, RasterSource)
-            return Reading(
-                value=source.open_mosaics() if is_layer else open_mosaics(source.files())
-            )
+        case _ if source.files()[0].suffix.lower() in HDF5_SUFFIXES:  # patches that go with AGBD
+            pass
+        case RasterSource():
+            return _rasters(source.open_mosaics())
+        case _:
+            return _rasters(open_mosaics(source.files()))
     return Reading()
 
 
@@ -130,16 +134,14 @@ def _samples(source: SamplesSource, vectors: dict[str, Any], scratch: Path) -> R
     return Reading("Biomass samples", summary, footprints, places)
 
 
-def _biomass_map(source: AgbMapSource) -> Reading:
-    years = open_agb_map(source)
-    mosaics = [mosaic for one in years.values() for mosaic in one.mosaics]
+def _rasters(mosaics: list[Raster], title: str = "", years: Iterable[int | None] = ()) -> Reading:
     grids = dict.fromkeys(file.grid for mosaic in mosaics for file in mosaic.files)
     west, south, east, north = np.transpose([grid_bounds(grid, "EPSG:4326") for grid in grids])
     outlines = shapely.box(west, south, east + 360 * (east < west), north)
-    dated = ", ".join(str(year) for year in years if year)
-    summary = counted(sum(grid.height * grid.width for grid in grids), "pixel")
     areas = gpd.GeoDataFrame({"label": ""}, range(len(grids)), geometry=outlines, crs=4326)
-    return Reading("Biomass map", summary + f", of {dated}" * bool(dated), mosaics, areas=areas)
+    summary = counted(sum(grid.height * grid.width for grid in grids), "pixel")
+    dated = ", ".join(str(year) for year in years if year)
+    return Reading(title, summary + f", of {dated}" * bool(dated), mosaics, areas=areas)
 
 
 def _biomass(agb: np.ndarray) -> str:

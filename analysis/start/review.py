@@ -6,6 +6,7 @@ from pathlib import Path
 from analysis.cache import Cache
 from analysis.errors import InputError
 from analysis.examples.catalogue import fetch_example, prepare_example
+from analysis.io.rasters import RasterSource
 from analysis.start.check import Checker, Report
 from analysis.start.draft import STUDY_FILE, Draft, draft_study
 from analysis.start.readings import Reading
@@ -66,7 +67,11 @@ def review(inputs: list[Input], base: str, folds: int, checker: Checker, cache: 
     def review_input(one: Input) -> InputReview:
         reading = Reading(fault=faults.get(one, ""))
         if one.role and one not in faults:
-            reading = checked.get((one.folder, tuple(one.path))) or checker.read(one.source())
+            source = one.source()
+            if one in draft.used and one.identity.is_raster:  # then a layer, if not checked
+                options = source.model_dump(include={"path", "variable", "year"})
+                source = RasterSource(folder=one.folder, **options)
+            reading = checked.get((one.folder, source.path)) or checker.read(source)
         table = one.first_rows() if one.role else None
         columns = (
             [] if table is None else [name for name in table.columns if name != table.geometry]

@@ -17,7 +17,7 @@ from analysis.errors import InputError
 from analysis.export import RECORD
 from analysis.io.embeddings import is_raster
 from analysis.io.rasters import open_raster
-from analysis.io.source import Source
+from analysis.io.source import SHAPEFILE_PARTS, Source
 from analysis.io.tables import Table, TableSource
 from analysis.start.identify import TABLE_ROLES, Identity, first_rows, identify, raster_year
 from analysis.start.roles import ROLES, attempt
@@ -47,15 +47,19 @@ class Input:
             shared = Path(os.path.commonpath(self.files))
             start = glob.escape(shared.relative_to(self.folder).as_posix() + "/").removeprefix("./")
             prefix = glob.escape(os.path.commonprefix([file.name for file in self.files]))  # noqa: RUF071
+            scales = [file.with_name(f"{file.stem}_scales.npy") for file in self.files]
             for middle in ("*", f"{prefix}*", "**/*", f"**/{prefix}*"):
                 pattern = start + middle + self.files[0].suffix
-                if set(self.folder.glob(pattern)) == set(self.files):
+                if {*self.folder.glob(pattern)} - {*scales} == {*self.files}:
                     return [pattern]
         return names
 
     @property
     def name(self) -> str:
+        """The files, for people."""
         first, *others = self.path
+        if first.startswith("*"):
+            first, *others = (file.relative_to(self.folder).as_posix() for file in self.files)
         return first + f" and {len(others):,} more" * bool(others)
 
     def first_rows(self) -> Table | None:
@@ -120,7 +124,7 @@ def _is_side_file(path: Path) -> bool:
         return True
     if name.endswith(".tiff") and name.startswith("grid_"):  # TESSERA's land masks
         return len(getattr(attempt(open_raster, path), "bands", "")) == 1
-    parts = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qpj", ".qmd", ".shp.xml")
+    parts = (*SHAPEFILE_PARTS, ".qix", ".sbn", ".sbx", ".qpj", ".qmd", ".shp.xml")
     shapes = (path.with_name(path.stem.removesuffix(".shp") + end) for end in (".shp", ".SHP"))
     return name.endswith(parts) and any(map(Path.exists, shapes))
 
@@ -136,14 +140,13 @@ def _identities(files: list[Path], folder: Path) -> list[Identity]:
 
 
 def _settle_biomass(inputs: list[Input]) -> None:
-    """Plots of biomass test a map; with none to test, they train a model on embedding rasters."""
+    """A plain table of biomass tests a map, or trains a model, by what else there is."""
     roles = {one.role for one in inputs}
     has_layer = any(one.role == "embeddings" and one.identity.is_raster for one in inputs)
     for one in inputs:
+        is_plain = one.identity.possible == TABLE_ROLES and not one.identity.has_vectors
         if one.role == "reference" and has_layer and not roles & {"samples", "agb_map"}:
             one.role = "samples"
-        elif one.role == "samples" and "agb_map" in roles and "reference" not in roles:
-            trains = (
-                has_layer or one.identity.has_vectors or "reference" not in one.identity.possible
-            )
-            one.role = "samples" if trains else "reference"
+        elif one.role == "samples" and is_plain and not has_layer and "reference" not in roles:
+            one.role = "reference" if "agb_map" in roles else one.role
+        one.identity = replace(one.identity, role=one.role)

@@ -6,6 +6,7 @@ import gzip
 import lzma
 import re
 import shutil
+import threading
 import time
 import zipfile
 import zlib
@@ -35,6 +36,8 @@ PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.
 PACKINGS[b"\xfd7"] = lzma.open
 DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 
+_moving = threading.Lock()  # or two deliveries could both find one name free
+
 
 def uploads_folder() -> Path:
     """Where uploads wait, also over a restart, until they are run as a study or removed."""
@@ -58,7 +61,9 @@ class Delivery:
         for left in home_folder().glob(".arriving-*"):  # by a server that was stopped meanwhile
             if left.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
                 shutil.rmtree(left, ignore_errors=True)
-        self._scratch = TemporaryDirectory(dir=uploads_folder().parent, prefix=".arriving-")
+        self._scratch = TemporaryDirectory(
+            prefix=".arriving-", dir=uploads_folder().parent, ignore_cleanup_errors=True
+        )
         self._folder = Path(self._scratch.name)
         self._bytes = self._files = 0
 
@@ -96,7 +101,8 @@ class Delivery:
                 except InputError as error:
                     refusals.append(f"{path.name} was not taken: {error}.")
                     path.unlink()
-            self._move()
+            with _moving:
+                self._move()
         return refusals
 
     def discard(self) -> None:

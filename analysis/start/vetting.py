@@ -65,7 +65,11 @@ def vet(path: Path) -> None:
 
 def _refers(path: Path, start: bytes) -> bool:
     if start.startswith(TIFF):
-        with warnings.catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as tiff:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),  # its neighbours are unvetted
+            rasterio.open(path, driver="GTiff") as tiff,
+        ):
             return bool(tiff.tags(ns="OVERVIEWS"))
     if start.startswith(HDF5):
         with open_hdf5(path) as file:
@@ -85,7 +89,7 @@ def _leaves(file: h5py.File, name: str, link: object) -> bool:
 
 def _geojson_refers(path: Path) -> bool:
     """Its reference system may be a link, on the whole file or on any one shape."""
-    links = []
+    links: list[bool] = []
 
     def note_links(pairs: list[tuple[str, Any]]) -> Any:
         kinds = {str(value).lower() for key, value in pairs if key.lower() == "type"}

@@ -1,6 +1,7 @@
 """Inputs on a map, before anything is computed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
@@ -11,10 +12,10 @@ from analysis.start.readings import Reading
 from app.plots.maps import WORLD, map_figure
 from app.plots.theme import INK, MUTED, SERIES, class_colours
 
-MOST_MARKS = 6000
-MARKS = {
-    "Embeddings": {"marker": "square", "size": 2.5, "fill_color": MUTED, "fill_alpha": 0.45},
-    "Biomass samples": {"size": 4, "fill_color": SERIES[0]},
+MOST_MARKS, CROWD = 6000, 300
+MARKS: dict[str, dict[str, Any]] = {
+    "Embeddings": {"marker": "square", "size": 2, "fill_color": MUTED, "fill_alpha": 0.3},
+    "Biomass samples": {"size": 6, "fill_color": SERIES[0], "line_color": "white"},
     "Reference biomass": {
         "marker": "diamond",
         "size": 8,
@@ -27,7 +28,8 @@ MARKS = {
 
 def preview_map(readings: Sequence[Reading], height: int) -> tuple[figure, dict[str, str]]:
     """A map of readings, and the colour of each thing on it by name."""
-    bounds, colours = _bounds(readings), {}
+    bounds = _bounds(readings)
+    colours: dict[str, str] = {}
     plot = map_figure("preview", bounds, height=height)
     for reading in readings:
         if reading.areas is None:
@@ -36,17 +38,21 @@ def preview_map(readings: Sequence[Reading], height: int) -> tuple[figure, dict[
         own = class_colours(labels) if any(labels) else {"": SERIES[2]}
         fills = [own[label] for label in labels]
         xs, ys = zip(*(_rings(shape, bounds) for shape in reading.areas.geometry), strict=True)
-        style = {"fill_alpha": 0.5 if any(labels) else 0.1, "line_width": 0.8}
-        plot.multi_polygons(xs, ys, fill_color=fills, line_color=fills, **style)
-        colours |= {label or reading.title: colour for label, colour in own.items()}
+        alpha = 0.5 if any(labels) else 0.1
+        plot.multi_polygons(xs, ys, fill_color=fills, line_color=fills, fill_alpha=alpha)
+        colours |= {label or reading.title or "Rasters": colour for label, colour in own.items()}
     for title, style in MARKS.items():
         for reading in (one for one in readings if one.title == title):
             if reading.places is None:
                 continue
             order = np.random.default_rng(0).permutation(len(reading.places))
-            x, y = project(*reading.places[order[:MOST_MARKS]].T, within=bounds)
-            plot.scatter(x, y, name=title, **{"line_color": None} | style)
-            colours[title] = str(style["fill_color"])
+            lon, lat = reading.places[order[:MOST_MARKS]].T
+            x, y = project(lon, lat, bounds)
+            crowded = (
+                {"size": 4, "line_width": 0.4} if len(x) > CROWD and "line_color" in style else {}
+            )
+            plot.scatter(x, y, name=title, **{"line_color": None} | style | crowded)
+            colours[title] = style["fill_color"]
     return plot, colours
 
 
@@ -58,7 +64,7 @@ def _bounds(readings: Sequence[Reading]) -> Bounds:
     if not places:
         return WORLD
     west, south, east, north = bounds_around(*np.concatenate(places).T)
-    margin_x, margin_y = 0.06 * (east - west), 0.06 * (north - south)
+    margin_x, margin_y = 0.06 * (east - west), min(0.06 * (north - south), 1)
     return west - margin_x, max(south - margin_y, -85), east + margin_x, min(north + margin_y, 88)
 
 

@@ -11,6 +11,7 @@ from rich.filesize import decimal
 
 from analysis.errors import InputError
 from analysis.examples.catalogue import EXAMPLE_NAMES
+from analysis.progress import Cancelled
 from analysis.start.check import Checker
 from analysis.start.draft import draft_study
 from analysis.start.review import Review, review
@@ -21,7 +22,7 @@ from app.inbox import Inbox
 from app.plots.preview import preview_map
 from app.state import Visitor
 from app.views.new_study_drop import DropZone
-from app.views.new_study_input import FIELD, InputCard
+from app.views.new_study_input import AS_LOW_AS_A_SELECT, FIELD, InputCard
 from app.views.parts import card, column, heading, html, legend_html, message, note, row
 from app.views.pending import Pending
 
@@ -30,8 +31,8 @@ INTRODUCTION = """
 <p class="lead">They stay on this computer, and need no reshaping.</p>
 """
 FORMATS = (
-    "CSV, Excel, Parquet, shapefile, GeoPackage, GeoJSON, GeoTIFF, NetCDF or GEDI, zipped or not; "
-    f"up to {decimal(MOST_BYTES, precision=0)} at a time."
+    "CSV, Excel, Parquet, shapefile, GeoPackage, GeoJSON, GeoTIFF, NetCDF or GEDI, zipped or not. "
+    f"Up to {decimal(MOST_BYTES, precision=0)} at a time."
 )
 RECIPES = {
     "Continuous biomes": "Embeddings and a class map. Species plots add the test of the map.",
@@ -39,7 +40,7 @@ RECIPES = {
     "Validation": "A biomass map, and reference plots or AGBref.",
     "On top of an example": "Just your plots or your biomass map: choose it under “Start from”.",
 }
-MAP_HEIGHT = 380
+MAP_HEIGHT = 430
 
 
 class NewStudy(pn.viewable.Viewer):
@@ -59,19 +60,28 @@ class NewStudy(pn.viewable.Viewer):
         options = {"My files alone": ""} | examples
         self._base = pmui.Select(label="Start from", options=options, **FIELD)
         self._base.value = base if base in EXAMPLE_NAMES else ""
-        self._title = pmui.TextInput(label="Title", value="My study", **FIELD)
+        self._title = pmui.TextInput(
+            label="Title", value="My study", sx=AS_LOW_AS_A_SELECT, **FIELD
+        )
         self._folds = pmui.Select(label="Folds", options=[*range(2, 11)], value=10, **FIELD)
         self._folds.param.update(sizing_mode=None, width=80)
         for choice in (self._base, self._folds):
             choice.param.watch(lambda event: self._review(), "value")
-        self._run = pmui.Button(label="Run", icon="play_arrow", align="center", margin=0)
+        self._run = pmui.Button(label="Run", icon="play_arrow", height=32, margin=0)
         self._run.on_click(lambda event: self._store())
         self._look()
 
     def __panel__(self) -> pn.Column:
         zone = DropZone(self._inbox.address, FORMATS, self._arrived)
-        choices = row(self._title, self._base, self._folds, self._run, gap="10px")
-        study = card("", choices, self._status, self._verdict, self._map)
+        choices = row(
+            self._title,
+            self._base,
+            self._folds,
+            self._run,
+            gap="10px",
+            styles={"padding-top": "4px"},
+        )
+        study = card("", choices, self._status, self._map, self._verdict)
         half = {"flex": "1 1 0"}
         return column(
             html(INTRODUCTION),
@@ -108,12 +118,12 @@ class NewStudy(pn.viewable.Viewer):
 
     def _show_inputs(self, inputs: list[Input]) -> None:
         """Inputs that were here before keep their cards, and with them the visitor's choices."""
-        before = {tuple(one.files): one for one in self._cards}
+        before = {(one.identity, *one.files): one for one in self._cards}
         self._cards = {
             one: self._cards.get(one) or InputCard(one, self._review, partial(self._remove, one))
-            for one in (before.get(tuple(new.files), new) for new in inputs)
+            for one in (before.get((new.identity, *new.files), new) for new in inputs)
         }
-        self._list.objects = [*self._cards.values()] or [_recipes()]
+        self._list.objects = [*self._cards.values()] if inputs else [_recipes()]
         self._review()
 
     def _review(self) -> None:
@@ -134,7 +144,7 @@ class NewStudy(pn.viewable.Viewer):
 
     def _show_review(self, reviewed: Review) -> None:
         for one, outcome in reviewed.inputs.items():
-            self._cards[one].show(outcome)
+            self._cards[one].report(outcome)
         self._folds.visible = any(one.role == "plots" for one in self._cards)
         self._verdict.objects = _verdict(reviewed)
         self._run.disabled = not reviewed.can_run
@@ -168,6 +178,8 @@ def _admit(delivery: Delivery) -> list[str]:
         return delivery.admit()
     except InputError as error:
         return [f"{error} None of this upload's files were kept."]
+    except Cancelled:
+        return ["Cancelled. None of this upload's files were kept."]
 
 
 def _page_for(inputs: list[Input]) -> str:

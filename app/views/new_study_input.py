@@ -14,6 +14,7 @@ from analysis.start.survey import Input
 from app.views.parts import card, column, html, message, note, row
 
 FIELD: dict[str, Any] = {"size": "small", "sizing_mode": "stretch_width", "margin": 0}
+AS_LOW_AS_A_SELECT = {"& input": {"paddingBlock": "6px"}, "& [data-shrink=false]": {"top": "-3px"}}
 COLUMN_TITLES = {
     "lon": "Longitude",
     "lat": "Latitude",
@@ -36,13 +37,14 @@ class InputCard(pn.viewable.Viewer):
         self._listed: Any = None
         roles = {ROLES[role].title: role for role in one.identity.possible} | {"Not used": ""}
         self._role = pmui.Select(label="Role", options=roles, value=one.role, **FIELD)
-        self._role.param.update(sizing_mode=None, width=190)
+        self._role.param.update(sizing_mode=None, width=190, align="center")
         self._role.param.watch(self._choose_role, "value")
-        self._columns = row(gap="10px", visible=False)
+        self._columns = row(gap="10px", visible=False, styles={"padding-top": "6px"})
         self._options = pmui.TextInput(
             label="Options, as in a study file",
             placeholder='crs = "EPSG:31983", sheet = "Plots"',
             visible=False,
+            sx=AS_LOW_AS_A_SELECT,
             **FIELD,
         )
         self._options.param.watch(lambda event: self._apply(), "value")
@@ -60,7 +62,7 @@ class InputCard(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return self._card
 
-    def show(self, review: InputReview) -> None:
+    def report(self, review: InputReview) -> None:
         """Say what the readers made of the input."""
         reading = review.reading
         summary = reading.summary + ", in a sample" * reading.is_sample
