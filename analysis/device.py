@@ -1,8 +1,16 @@
 """Where PyTorch computes."""
 
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
 import torch
 
+from analysis import progress
 from analysis.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -24,3 +32,23 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     features = torch.cpu.get_capabilities()
     native = features.get("avx512_bf16") or features.get("amx_bf16")
     return bool(native) and torch.backends.mkldnn.is_available()
+
+
+def on_cores(
+    function: Callable[[Item], Result], items: Iterable[Item], device: torch.device
+) -> list[Result]:
+    """`function` of each item, in order. On a CPU, each core takes whole items.
+
+    Splitting each small operation across cores gains little, and stalls badly when another program
+    takes one of them.
+    """
+    cores, results = torch.get_num_threads(), []
+    pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        for result in (pool.map if device.type == "cpu" and cores > 1 else map)(function, items):
+            results.append(result)
+            progress.check()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)  # or threads that start later would inherit the one
+    return results

@@ -1,5 +1,6 @@
 """The `ecotone` command."""
 
+import os
 import sys
 
 import typer
@@ -19,6 +20,8 @@ for module in (serve, run, start, biomass, fetch, simulate, cache):
 
 def main() -> None:
     """Run the command; what the user can mend ends in one sentence, not a traceback."""
+    # PyTorch's idle threads otherwise spin, which is ten times slower beside a busy browser.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         cli(prog_name="ecotone")
     except (InputError, OSError) as error:

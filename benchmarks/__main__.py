@@ -7,6 +7,7 @@ from importlib import import_module
 # A kernel forced on OpenBLAS would slow the baselines. It is read when NumPy is first imported.
 for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(setting, None)
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the `ecotone` command does
 
 PARTS = ("paper", "real", "shapes", "scale", "maps", "interfaces", "inference")
 

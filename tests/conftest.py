@@ -9,6 +9,7 @@ import shapely
 from hypothesis import settings
 from scipy.special import expit
 
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command does; browsers run beside
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

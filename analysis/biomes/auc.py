@@ -25,7 +25,7 @@ def species_auc(presence: ArrayLike, scores: ArrayLike) -> np.ndarray:
     if presence.shape != scores.shape:
         raise ValueError(f"presence is {presence.shape}, but scores are {scores.shape}.")
     plot_count, species_count = presence.shape
-    plot, species = np.nonzero(presence)
+    plot, species = np.divmod(np.flatnonzero(presence), species_count)
     ordered = np.array(scores.T, order="C")
     ordered.sort(axis=1)
 
@@ -52,7 +52,7 @@ def as_presence(presence: ArrayLike) -> np.ndarray:
 
 def evaluable(presence: np.ndarray) -> np.ndarray:
     """(species,) whether each has both presences and absences."""
-    return presence.any(axis=0) & ~presence.all(axis=0)
+    return np.logical_and(presence.any(axis=0), ~presence.all(axis=0))
 
 
 def _count_in_rows(

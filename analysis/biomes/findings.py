@@ -45,26 +45,22 @@ def species_finding(scores: SpeciesScores) -> str:
     """Whether continuous biomes beat the map label, and whether that needed a satellite."""
     auc = scores.summary.set_index("representation")["mean"]
     over_map = paired_gain(scores, "continuous", "map_label")
-    doubt = ""
-    if over_map["low"] > 0:
-        verdict = "better than"
-    elif over_map["high"] < 0:
-        verdict = "worse than"
-    else:
-        verdict, doubt = "about as well as", ", a gap within chance"
+    is_clear = over_map["low"] > 0 or over_map["high"] < 0
+    side = "above" if over_map["mean"] > 0 else "below" if over_map["mean"] < 0 else "the same as"
+    doubt = "" if is_clear or not over_map["mean"] else ", a gap within chance"
 
     over_blur = paired_gain(scores, "continuous", "blurred_map")
     if over_blur["low"] > 0:
         control = "they beat a blurred map that uses no satellite data"
     else:
-        outcome = "better" if over_blur["high"] < 0 else "at least as well"
-        outcome = "about as well" if over_blur["mean"] > 0 else outcome
+        outcome = "about as well" if over_blur["mean"] > 0 else "at least as well"
+        outcome = "better" if over_blur["high"] < 0 else outcome
         control = f"a blurred map that uses no satellite data does {outcome}"
-    link = "but" if (over_map["low"] > 0) != (over_blur["low"] > 0) else "and"
+    link = "but" if (over_map["mean"] > 0) != (over_blur["low"] > 0) else "and"
     unconverged = scores.by_fold["unconverged"].sum()
     caveat = f"; {unconverged:,} models did not converge" if unconverged else ""
     return (
-        f"Continuous biomes predict species {verdict} the map label (mean AUC "
+        f"In predicting species, continuous biomes score {side} the map label (mean AUC "
         f"{auc['continuous']:.3f} against {auc['map_label']:.3f}{doubt}), {link} {control} "
         f"({auc['blurred_map']:.3f}){caveat}."
     )

@@ -23,6 +23,6 @@ def principal_rgb(
     ]
     axes *= axes.gather(0, axes.abs().argmax(dim=0, keepdim=True)).sign()  # the same on any device
     low, high = (sample @ axes).quantile(sample.new_tensor([0.02, 0.98]), dim=0)
-    scores = torch.cat([block @ axes for _, block in data.blocks()])
+    scores = torch.cat(data.map_blocks(lambda span, block: block @ axes))
     stretched = ((scores - low) / (high - low).clamp(min=1e-12)).clamp(0, 1)
     return (255 * stretched).round().to(torch.uint8).cpu().numpy()

@@ -86,10 +86,13 @@ class SoftmaxProbe(ClassifierMixin, BaseEstimator):
         if len(weights) == 1:
             weights = torch.cat([-weights, weights]) / 2
         probabilities = np.empty((len(data), len(weights)))
-        for span, block in data.blocks():
+
+        def predict(span: slice, block: torch.Tensor) -> None:
             # In float64, equal rows stay equal to well within float32, wherever they lie.
             logits = torch.addmm(weights[:, -1:], weights[:, :-1], block.double().T)
             probabilities[span] = logits.softmax(dim=0).T.cpu().numpy()
+
+        data.map_blocks(predict)
         if not np.isfinite(probabilities).all():
             raise ValueError("The features hold NaN or infinite values.")
         return probabilities

@@ -111,8 +111,8 @@ def _sum_loss(
     """Cross-entropy, its gradient and the probabilities, each block while it is in the cache."""
     slopes, intercepts = weights[:, :-1].float(), weights[:, -1:].float()
     probabilities = slopes.new_empty(len(weights), len(data))
-    loss, gradient = weights.new_zeros(()), torch.zeros_like(weights)
-    for span, block in data.blocks():
+
+    def add_up(span: slice, block: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         own = labels[None, span]
         logits = torch.addmm(intercepts, slopes, block.T)
         logits -= logits.amax(dim=0)
@@ -120,8 +120,9 @@ def _sum_loss(
         odds = logits.clamp_(min=LOWEST_LOGIT).exp_()
         totals = odds.sum(dim=0)
         probabilities[:, span] = odds.div_(totals)
-        loss += (totals.log_() - own_logits).sum(dtype=torch.float64)
+        loss = (totals.log_() - own_logits).sum(dtype=torch.float64)
         residuals = odds.scatter_add_(0, own, odds.new_full((1, 1), -1).expand_as(own))
-        gradient[:, :-1] += residuals @ block
-        gradient[:, -1] += residuals.sum(dim=1)
-    return float(loss), gradient, probabilities
+        return loss, torch.cat([residuals @ block, residuals.sum(dim=1, keepdim=True)], dim=1)
+
+    losses, gradients = map(torch.stack, zip(*data.map_blocks(add_up), strict=True))
+    return float(losses.sum()), gradients.sum(dim=0, dtype=torch.float64), probabilities

@@ -15,13 +15,15 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 class ScoringSettings(Settings):
     """`[biomes.scoring]`: how species models are tuned and scored."""
 
-    folds: int = Field(10, ge=2, le=100)
-    seed: int = Field(0, ge=0, lt=2**32)
-    c_grid: tuple[PositiveFloat, ...] = Field((1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100), min_length=1)
+    folds: int = Field(default=10, ge=2, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    c_grid: tuple[PositiveFloat, ...] = Field(
+        default=(1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100), min_length=1
+    )
     tuning_fraction: Fraction = 0.2
     standardise_embedding: bool = True
-    blur_km: tuple[PositiveFloat, ...] = Field((25, 50, 100, 200, 400, 800), min_length=1)
-    blend_weights: tuple[Fraction, ...] = Field((0.25, 0.5, 0.75), min_length=1)
+    blur_km: tuple[PositiveFloat, ...] = Field(default=(25, 50, 100, 200, 400, 800), min_length=1)
+    blend_weights: tuple[Fraction, ...] = Field(default=(0.25, 0.5, 0.75), min_length=1)
 
 
 class BiomeSettings(Settings):

@@ -70,20 +70,19 @@ class SpeciesModels(BaseEstimator):
         """(plots, species) logits. Plots with equal features get exactly equal logits."""
         check_is_fitted(self)
         features = validate_data(self, X, dtype=np.float64, reset=False)
-        return tied_scores(features, self.coef_) + self.intercept_
+        return tied_scores(*distinct_rows(features), self.coef_) + self.intercept_
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(plots, species) chances of presence."""
         return expit(self.decision_function(X))
 
 
-def tied_scores(features: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """(plots, species) products of (plots, d) and (species, d).
+def tied_scores(distinct: np.ndarray, position: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """(plots, species) products of the plots' `distinct_rows` and (species, d) slopes.
 
     A matrix product may round equal rows differently, which would turn ties into wins and losses,
     so each distinct row is scored once.
     """
-    distinct, position = distinct_rows(features)
     # In PyTorch, since NumPy's threads would fight the solver's for the cores.
     scores = torch.from_numpy(slopes) @ torch.from_numpy(distinct).T
     return scores.numpy().take(position, axis=1).T

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from analysis import progress
 from analysis.biomes.lbfgs import CurvatureMemory
 from analysis.biomes.species_design import Design
+from analysis.device import on_cores
 
 MEMORY_STEPS = 16
 MAX_STEPS = 1000
@@ -48,22 +48,28 @@ def solve_species(
     weights = design.variances.new_empty(len(c_path), species_count, design.width)
     converged = torch.empty(weights.shape[:2], dtype=torch.bool, device=device)
     # Modelling a common species' absence instead keeps probabilities small, and so precise.
-    flipped = presence.sum(axis=0) > plot_count / 2
-    rarer = torch.from_numpy(np.ascontiguousarray((presence ^ flipped).T)).to(device)
+    by_species = np.ascontiguousarray(presence.T)
+    counts = by_species.sum(axis=1, dtype=np.int32)
+    flipped = counts > plot_count / 2
+    rarer = torch.from_numpy(by_species ^ flipped[:, None]).to(device)
 
     # Species of like prevalence need like numbers of steps, so they share a block.
     values = GPU_BLOCK_VALUES if device.type == "cuda" else CPU_BLOCK_VALUES
     block_size = max(16, values // max(design.rows, design.leading**2), design.width // 4)
-    prevalence = rarer.count_nonzero(dim=1)
-    for block in prevalence.argsort(stable=True).split(block_size):
+    prevalence = torch.from_numpy(np.minimum(counts, plot_count - counts)).to(device)
+
+    def solve_block(block: Tensor) -> None:
         found = weights.new_zeros(len(block), design.rows)
         found.index_add_(1, design.position, rarer[block].to(design.dtype))
         point = _without_features(design, found, prevalence[block].to(design.dtype) / plot_count)
         for index, c in enumerate(c_path):
-            progress.check()
             solved = _minimise(design, found, point, c, tolerance)
             weights[index, block], converged[index, block] = solved
 
+    # The commonest take longest, so they go first and no core is left waiting at the end.
+    on_cores(
+        solve_block, prevalence.argsort(descending=True, stable=True).split(block_size), device
+    )
     weights[:, torch.from_numpy(flipped).to(device)] *= -1
     return design.on_features(weights).cpu().numpy(), converged.cpu().numpy()
 
@@ -125,7 +131,8 @@ def _is_settled(design: Design, weights: Tensor, direction: Tensor, tolerance: f
     spread = (weights[:, 1:].square() @ design.variances[1:]).sqrt_().clamp_(max=10)
     moves = direction.square().mul_(design.variances)
     if design.is_newton:  # what a Newton step leaves is about its square
-        return 10 * moves.sum(dim=1) <= tolerance * spread
+        rounding = (100 * torch.finfo(design.dtype).eps) ** 2
+        return 10 * moves.sum(dim=1) <= tolerance * spread + rounding
     slopes_settled = moves[:, 1:].sum(dim=1).sqrt_() <= tolerance * spread
     return slopes_settled & (moves[:, 0].sqrt() <= tolerance * spread.clamp(min=1))
 

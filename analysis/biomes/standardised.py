@@ -2,13 +2,16 @@
 
 import math
 import mmap
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from analysis.cluster import task_slots
+from analysis.device import on_cores
+
+Result = TypeVar("Result")
 
 CPU_BLOCK_VALUES = 2**20
 GPU_BLOCK_VALUES = 2**26
@@ -68,43 +71,46 @@ class StandardisedRows:
         layout = (file.filename, file.dtype, "r", file.offset, file.shape)
         return _map_rows, (layout, self.rows, self.device, self.moments)
 
-    def blocks(self) -> Iterator[tuple[slice, torch.Tensor]]:
-        """Consecutive spans of positions, each with its (rows, d) values."""
-        for span in self._spans():
-            if self._resident is None:
-                yield span, (self._read(self.rows[span]) - self._mean).mul_(self._gain).float()
-            else:
-                yield span, self._resident[span]
+    def map_blocks(self, function: Callable[[slice, torch.Tensor], Result]) -> list[Result]:
+        """`function` of each consecutive span of positions and its (rows, d) values, in order."""
+
+        def apply(span: slice) -> Result:
+            if self._resident is not None:
+                return function(span, self._resident[span])
+            return function(span, self._read(self.rows[span], self._mean).mul_(self._gain).float())
+
+        return on_cores(apply, self._spans(), self.device)
 
     def take(self, positions: torch.Tensor) -> torch.Tensor:
         """The (positions, d) values at ascending positions."""
         if self._resident is not None:
             return self._resident.index_select(0, positions.to(self.device))
         values = torch.empty(len(positions), self.width, device=self.device)
-        for span, block in self.thinned(positions.cpu().numpy()).blocks():
-            values[span] = block
+        self.thinned(positions.cpu().numpy()).map_blocks(values.__setitem__)
         return values
 
     def _spans(self) -> list[slice]:
         starts = range(0, len(self), self.block_rows)
         return [slice(start, start + self.block_rows) for start in starts]
 
-    def _read(self, rows: np.ndarray) -> torch.Tensor:
-        _release_pages(self.features)
-        consecutive = rows[-1] - rows[0] + 1 == len(rows)
-        block = self.features[rows[0] : rows[-1] + 1] if consecutive else self.features[rows]
+    def _read(self, rows: np.ndarray, origin: torch.Tensor | float) -> torch.Tensor:
+        """A fresh copy of the rows, less `origin`."""
+        first, end = int(rows[0]), int(rows[-1]) + 1
+        block = self.features[first:end] if end - first == len(rows) else self.features[rows]
         # Unlike `from_numpy`, DLPack shares a read-only array without complaint.
-        return torch.from_dlpack(np.ascontiguousarray(block)).to(self.device)
+        offsets = torch.from_dlpack(np.ascontiguousarray(block)).to(self.device) - origin
+        _release_pages(self.features, first, end)
+        return offsets
 
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         # Sums about a first guess of the mean stay exact enough in float32.
-        spread_out = self.rows[:: max(1, len(self) // 255)]
-        origin = self._read(spread_out).median(dim=0).values
-        sums = torch.zeros(2, self.width, dtype=torch.float64, device=self.device)
-        for span in self._spans():
-            offsets = self._read(self.rows[span]) - origin
-            sums[0] += offsets.sum(dim=0)
-            sums[1] += offsets.square_().sum(dim=0)
+        origin = self._read(self.rows[:: max(1, len(self) // 255)], 0).median(dim=0).values
+
+        def add_up(span: slice) -> torch.Tensor:
+            offsets = self._read(self.rows[span], origin)
+            return torch.stack([offsets.sum(dim=0), offsets.square_().sum(dim=0)])
+
+        sums = torch.stack(on_cores(add_up, self._spans(), self.device)).double().sum(dim=0)
         if not sums.isfinite().all():
             raise ValueError("The features hold NaN, infinite or fill values.")
         shift, mean_square = sums / len(self)
@@ -126,8 +132,9 @@ def _mapped_file(features: np.ndarray) -> np.memmap | None:
     return owner if is_plain and isinstance(owner, np.memmap) and owner.mode == "r" else None
 
 
-def _release_pages(features: np.ndarray) -> None:
-    """Unmap what was read of a file, which would else count as the process's memory."""
+def _release_pages(features: np.ndarray, first_row: int, end_row: int) -> None:
+    """Unmap rows that were read from a file, which would else count as the process's memory."""
     file = _mapped_file(features)
     if file is not None and isinstance(file.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        file.base.madvise(mmap.MADV_DONTNEED)
+        start = first_row * file.strides[0] // mmap.PAGESIZE * mmap.PAGESIZE
+        file.base.madvise(mmap.MADV_DONTNEED, start, end_row * file.strides[0] - start)

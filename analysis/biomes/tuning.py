@@ -7,12 +7,14 @@ import numpy as np
 import torch
 
 from analysis.biomes.auc import evaluable, species_auc
-from analysis.biomes.species_design import Design
+from analysis.biomes.species_design import Design, distinct_rows
 from analysis.biomes.species_models import TOLERANCE, tied_scores
 from analysis.biomes.species_solver import solve_species
+from analysis.device import on_cores
 
 # Tuning only ranks settings by a mean over many species, which rough fits already settle.
 TUNING_TOLERANCE = 1e-2
+SCORED_VALUES = 2**18  # at a time, so that they stay in the processor's cache
 
 
 class Split:
@@ -21,8 +23,10 @@ class Split:
     def __init__(self, presence: np.ndarray, training: np.ndarray, scored: np.ndarray) -> None:
         self.training, self.scored = training, scored
         self.species = np.flatnonzero(evaluable(presence[training]) & evaluable(presence[scored]))
-        self.training_presence = presence[training][:, self.species]
-        self.scored_presence = presence[scored][:, self.species]
+        # Species by species in memory, as the solver reads them.
+        by_species = presence.T[self.species]
+        self.training_presence = by_species.take(training, axis=1).T
+        self.scored_presence = by_species.take(scored, axis=1).T
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,16 @@ class Fold:
             return -np.abs(np.arange(len(c_path)) - len(c_path) // 2)
         design = Design(features[inner.training], self.device, rough=True)
         path, _ = solve_species(design, inner.training_presence, c_path, TUNING_TOLERANCE)
-        scores = (tied_scores(features[inner.scored], weights[:, :-1]) for weights in path)
-        return np.array([species_auc(inner.scored_presence, each).mean() for each in scores])
+        rows = distinct_rows(features[inner.scored])
+
+        def sum_aucs(species: slice) -> list[float]:
+            presence = np.ascontiguousarray(inner.scored_presence[:, species])
+            scores = (tied_scores(*rows, slopes) for slopes in path[:, species, :-1])
+            return [species_auc(presence, each).sum() for each in scores]
+
+        size = max(1, SCORED_VALUES // len(inner.scored))
+        blocks = [slice(start, start + size) for start in range(0, len(inner.species), size)]
+        return np.sum(on_cores(sum_aucs, blocks, torch.device("cpu")), axis=0) / len(inner.species)
 
     def fit(self, features: np.ndarray, c_grid: Sequence[float]) -> HeldOutFit:
         """Choose C for (plots, d) `features`, the smallest among equals, and refit with it."""
@@ -71,5 +83,5 @@ class Fold:
         c = c_path[self.tuning_auc(features, c_path).argmax() if len(c_path) > 1 else 0]
         design = Design(features[outer.training], self.device)
         path, converged = solve_species(design, outer.training_presence, [c], TOLERANCE)
-        scores = tied_scores(features[outer.scored], path[0, :, :-1])
+        scores = tied_scores(*distinct_rows(features[outer.scored]), path[0, :, :-1])
         return HeldOutFit(c, scores, int(np.sum(~converged)))

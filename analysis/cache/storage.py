@@ -104,4 +104,4 @@ def _decode(node: Any, folder: Path) -> Any:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()

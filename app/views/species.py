@@ -2,6 +2,7 @@
 
 from functools import partial
 from html import escape
+from typing import Any
 
 import panel as pn
 import param
@@ -39,7 +40,7 @@ show_figure = partial(pn.pane.Bokeh, sizing_mode="stretch_width", margin=0)
 class SpeciesPage(Page):
     """Maps stand on the left, where the drawer leaves them in sight."""
 
-    auc_view = param.Selector(objects=["Summary", "By fold", "Published"])
+    auc_view: Any = param.Selector(objects=["Summary", "By fold", "Published"])
 
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:

@@ -37,7 +37,7 @@ class SpeciesBrowser(pn.viewable.Viewer):
     """It opens on the species with the most plots. `open_plot(position)` answers a plot's row."""
 
     species = param.Integer(0, doc="A position among the plots' species.")
-    view = param.Selector(objects=["Map", "Plots"])
+    view: Any = param.Selector(objects=["Map", "Plots"])
 
     def __init__(
         self,

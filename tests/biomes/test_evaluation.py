@@ -130,10 +130,10 @@ def test_decomposition_by_hand():
 @pytest.mark.parametrize(
     ("map_label", "blurred_map", "words"),
     [
-        (0.5, 0.5, "better than the map label .* and they beat a blurred map"),
-        (0.5, 0.7, "better than the map label .* but a blurred map .* does better"),
-        (0.7, 0.6, "worse than the map label .* does at least as well"),
-        (0.6, 0.6, "about as well as the map label"),
+        (0.5, 0.5, "above the map label .* and they beat a blurred map"),
+        (0.5, 0.7, "above the map label .* but a blurred map .* does better"),
+        (0.7, 0.6, "below the map label .* does at least as well"),
+        (0.6, 0.6, "the same as the map label"),
     ],
 )
 def test_the_finding_follows_the_results(scores, map_label, blurred_map, words):

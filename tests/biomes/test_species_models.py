@@ -54,9 +54,10 @@ def test_matches_converged_scikit_learn(kind, c):
 def test_matches_scikit_learn_on_any_small_problem(seed, plots, width, scale, c):
     features, presence = community(plots, width, 4, seed)
     features *= scale
-    chances = SpeciesModels(C=c).fit(features, presence).predict_proba(features)
+    models = SpeciesModels(C=c).fit(features, presence)
     expected = expit(reference_logits(features, presence, c, features))
-    np.testing.assert_allclose(chances, expected, atol=1e-3)
+    assert models.converged_.all()
+    np.testing.assert_allclose(models.predict_proba(features), expected, atol=1e-3)
 
 
 def test_equal_plots_and_unseen_classes_tie_exactly():
