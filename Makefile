@@ -25,7 +25,8 @@ browser: .venv/installed-test
 	@command -v chromium >/dev/null || $(BIN)/playwright install --with-deps chromium
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ecotone needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 # TORCH picks a build of PyTorch, as in `make test TORCH=torch==2.13.0`.
 .venv/installed: pyproject.toml | $(BIN)/python

@@ -11,6 +11,7 @@ from analysis.biomass.settings import BiomassSettings
 from analysis.biomes.settings import BiomeSettings
 from analysis.errors import InputError
 from analysis.io.source import Settings, Source
+from analysis.io.text import decode_text
 from analysis.validation.settings import ValidationSettings
 
 
@@ -49,11 +50,11 @@ Examples = Callable[[str], Study]
 def read_study(path: Path, folder: Path | None = None, examples: Examples | None = None) -> Study:
     """Read a study file whose paths are relative to `folder`, by default its own."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = decode_text(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: a study file must be saved as UTF-8 text.") from error
+    if text is None:
+        raise InputError(f"{path}: not a text file; a study is written in TOML.")
     return parse_study(text, path, folder or path.parent, examples)
 
 

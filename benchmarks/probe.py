@@ -16,7 +16,7 @@ from analysis import SoftmaxProbe
 from benchmarks.timing import Comparison, timed
 
 OBJECTIVE_TOLERANCE = 1e-5
-SAMPLE_VALUES = 40_000_000
+SAMPLE_VALUES = 16_000_000
 SAGA_VALUES = 5_000_000
 
 
@@ -34,10 +34,13 @@ def compare_probe(features: np.ndarray, labels: np.ndarray, device: str) -> Comp
     ecotone_s, _ = timed(lambda: SoftmaxProbe(device=device).fit(features, labels[rows], rows))
     scaled, codes, optimum = _sample(features, labels, SAMPLE_VALUES)
     best_s, best = np.inf, ""
-    for solver, dtype in _solvers(scaled.shape[1] * (codes.max() + 1)):
-        target = optimum * (1 + OBJECTIVE_TOLERANCE) / len(codes)
-        spent_s = _seconds_to(target, solver, scaled.astype(dtype), codes, best_s)
-        best_s, best = min((best_s, best), (spent_s, f"`{solver}`, {dtype}"))
+    target = optimum * (1 + OBJECTIVE_TOLERANCE) / len(codes)
+    for solver in _solvers(scaled.shape[1] * (codes.max() + 1)):
+        for dtype in ("float32", "float64"):  # the second only if the first stalls short of it
+            spent_s = _seconds_to(target, solver, scaled.astype(dtype), codes, best_s)
+            best_s, best = min((best_s, best), (spent_s, f"`{solver}`, {dtype}"))
+            if spent_s < np.inf:
+                break
     note = best if len(codes) == len(rows) else f"{best}, scaled from {len(codes):,} tiles"
     return Comparison(best_s * len(rows) / len(codes), ecotone_s, note)
 
@@ -74,27 +77,24 @@ def _objective(model: Any, scaled: np.ndarray, codes: np.ndarray) -> float:
     return float(loss.sum() + np.square(model.coef_).sum() / 2)
 
 
-def _solvers(unknowns: int) -> list[tuple[str, str]]:
+def _solvers(unknowns: int) -> list[str]:
     """The likeliest winner first, so that the others can be cut short."""
-    names = ["newton-cg", "lbfgs"]
-    if unknowns < 7000:  # beyond that, its Hessian takes gigabytes
-        names.insert(0 if unknowns < 1500 else 2, "newton-cholesky")
-    return [(name, dtype) for name in names for dtype in ("float32", "float64")]
+    dense = ["newton-cholesky"] if unknowns < 7000 else []  # beyond, its Hessian takes gigabytes
+    return [*dense, "lbfgs", "newton-cg"]
 
 
 def _seconds_to(
     target: float, solver: str, scaled: np.ndarray, codes: np.ndarray, limit_s: float
 ) -> float:
-    """When the solver's own mean objective first reaches `target`; infinite if it never does."""
+    """When the solver's own mean objective reaches `target`, or passes the limit; else infinite."""
     original, arrived_s = LinearModelLoss.loss_gradient, np.inf
 
     def watched(*arguments: Any, **options: Any) -> Any:
         nonlocal arrived_s
         loss, gradient = original(*arguments, **options)
         spent_s = time.perf_counter() - start
-        if loss <= target:
-            arrived_s = spent_s
         if loss <= target or spent_s > limit_s:
+            arrived_s = spent_s
             raise Stop
         return loss, gradient
 

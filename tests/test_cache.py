@@ -163,3 +163,16 @@ def test_clearing_spares_whatever_else_is_in_the_folder(folder):
     own.write_text("mine")
     cache.clear()
     assert cache.size_bytes() == 0 and own.read_text() == "mine"
+
+
+def test_renaming_an_inputs_folder_counts_but_moving_the_study_does_not(tmp_path):
+    def key(study):
+        return Cache(tmp_path).stage("read", read, source=Source(path="*/a", folder=study)).key
+
+    (tmp_path / "one/2019").mkdir(parents=True)
+    (tmp_path / "one/2019/a").touch()
+    before = key(tmp_path / "one")
+    moved = (tmp_path / "one").rename(tmp_path / "two")
+    assert key(moved) == before
+    (moved / "2019").rename(moved / "2020")
+    assert key(moved) != before

@@ -1,5 +1,6 @@
 """The biome map as a file for a GIS."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import geopandas as gpd
@@ -9,6 +10,8 @@ import pandas as pd
 from analysis.biomes.results import BiomeMap
 from analysis.io.rasters import write_cog
 from analysis.spatial.tiles import Grid
+
+WINDOW = 512
 
 
 def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
@@ -21,7 +24,7 @@ def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
     table = pd.DataFrame(biome_map.probabilities, columns=classes).add_prefix("p_")
     table["entropy"] = biome_map.entropy
     labels = {"map_label": biome_map.map_label, "predicted_label": biome_map.predicted_label}
-    if tiles.grid is not None:
+    if tiles.grid and tiles.cells is not None:
         _write_cells(folder / "biomes.tif", tiles.grid, tiles.cells, table, nodata=np.nan)
         numbers = pd.DataFrame(labels) + 1
         _write_cells(folder / "biome_labels.tif", tiles.grid, tiles.cells, numbers, nodata=0)
@@ -32,9 +35,18 @@ def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
 
 
 def _write_cells(
-    path: Path, grid: Grid, cells: np.ndarray | None, table: pd.DataFrame, nodata: float
+    path: Path, grid: Grid, cells: np.ndarray, table: pd.DataFrame, nodata: float
 ) -> None:
+    """Window by window, since a mosaic of distant files is nearly all empty."""
     values = table.to_numpy()
-    bands = np.full((grid.height, grid.width, values.shape[1]), nodata, values.dtype)
-    bands.reshape(-1, values.shape[1])[cells] = values
-    write_cog(path, grid, bands, list(table), dtype=values.dtype.name, nodata=nodata)
+    rows, columns = np.divmod(cells, grid.width)
+    groups = table.groupby([rows - rows % WINDOW, columns - columns % WINDOW]).indices
+
+    def windows() -> Iterator[tuple[int, int, np.ndarray]]:
+        for (top, left), members in groups.items():
+            shape = min(WINDOW, grid.height - top), min(WINDOW, grid.width - left), values.shape[1]
+            window = np.full(shape, nodata, values.dtype)
+            window[rows[members] - top, columns[members] - left] = values[members]
+            yield int(top), int(left), window
+
+    write_cog(path, grid, windows(), list(table), dtype=values.dtype.name, nodata=nodata)

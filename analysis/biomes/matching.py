@@ -10,6 +10,7 @@ from analysis.errors import InputError
 from analysis.io.class_map import ClassMap
 from analysis.io.dropped import dropped_rows
 from analysis.io.embeddings import Embeddings
+from analysis.io.mapped_rows import take_rows
 from analysis.io.plots import Plots
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.nearest import find_tiles
@@ -51,7 +52,7 @@ def match_plots(
         map_classes=names.tolist(),
         class_distance_km=distances_km,
         probabilities=biome_map.probabilities[tile],
-        embedding=embeddings.features[biome_map.embedding_rows[tile]],
+        embedding=take_rows(embeddings.features, biome_map.embedding_rows[tile]),
         species=np.array(plots.species, object)[recorded].tolist(),
         presence=presence[:, recorded],
         dropped=dropped,

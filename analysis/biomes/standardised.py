@@ -1,7 +1,6 @@
 """Standardised features in cache-sized blocks, from an array that may exceed memory."""
 
 import math
-import mmap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import torch
 
 from analysis.cluster import task_slots
 from analysis.device import on_cores
+from analysis.io.mapped_rows import mapped_file, release_pages, take_rows
 
 Result = TypeVar("Result")
 
@@ -59,14 +59,14 @@ class StandardisedRows:
     def shares(self) -> list[tuple[slice, "StandardisedRows"]]:
         """Spans of whole blocks for the cluster's workers, who map the same file; else one span."""
         count = min(task_slots(), len(self._spans()))
-        if count < 2 or _mapped_file(self.features) is None:
+        if count < 2 or mapped_file(self.features) is None:
             return [(slice(None), self)]
         size = self.block_rows * math.ceil(len(self._spans()) / count)
         spans = [slice(start, start + size) for start in range(0, len(self), size)]
         return [(span, self.thinned(span)) for span in spans]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        file = _mapped_file(self.features)
+        file = mapped_file(self.features)
         assert file is not None, "only rows of a file travel to a worker"
         layout = (file.filename, file.dtype, "r", file.offset, file.shape)
         return _map_rows, (layout, self.rows, self.device, self.moments)
@@ -95,11 +95,12 @@ class StandardisedRows:
 
     def _read(self, rows: np.ndarray, origin: torch.Tensor | float) -> torch.Tensor:
         """A fresh copy of the rows, less `origin`."""
-        first, end = int(rows[0]), int(rows[-1]) + 1
-        block = self.features[first:end] if end - first == len(rows) else self.features[rows]
+        first, last = rows[0], rows[-1]
+        is_run = last - first + 1 == len(rows)
+        block = self.features[first : last + 1] if is_run else take_rows(self.features, rows)
         # Unlike `from_numpy`, DLPack shares a read-only array without complaint.
         offsets = torch.from_dlpack(np.ascontiguousarray(block)).to(self.device) - origin
-        _release_pages(self.features, first, end)
+        release_pages(self.features, first, last)
         return offsets
 
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -120,21 +121,3 @@ class StandardisedRows:
 
 def _map_rows(layout: tuple[Any, ...], *rest: Any) -> StandardisedRows:
     return StandardisedRows(np.memmap(*layout), *rest)
-
-
-def _mapped_file(features: np.ndarray) -> np.memmap | None:
-    """The read-only file that `features` is the whole of, if any."""
-    owner = features
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    is_whole = (owner.shape, owner.strides) == (features.shape, features.strides)
-    is_plain = is_whole and owner.flags.c_contiguous
-    return owner if is_plain and isinstance(owner, np.memmap) and owner.mode == "r" else None
-
-
-def _release_pages(features: np.ndarray, first_row: int, end_row: int) -> None:
-    """Unmap rows that were read from a file, which would else count as the process's memory."""
-    file = _mapped_file(features)
-    if file is not None and isinstance(file.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        start = first_row * file.strides[0] // mmap.PAGESIZE * mmap.PAGESIZE
-        file.base.madvise(mmap.MADV_DONTNEED, start, end_row * file.strides[0] - start)

@@ -126,7 +126,8 @@ class Stage(Generic[Result]):
             case Stage():
                 return value.key
             case Source():
-                files = [[path.name, self.cache.checksum(path)] for path in value.content_files()]
+                paths = value.content_files()  # their names count: a folder's may give a year
+                files = [[value.file_name(path), self.cache.checksum(path)] for path in paths]
                 options = {name: entry for name, entry in value if name != "folder"}
                 return [files, self._describe(options)]
             case BaseModel():

@@ -13,7 +13,7 @@ from analysis.io.codes import GEDI_REGIONS, named
 from analysis.io.dropped import join_dropped
 from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
 from analysis.io.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
-from analysis.io.tables import Table, TableSource, file_name, nothing_left, read_tables
+from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 
 OBSERVED = ["observed|label|labels|reference|target", *AGB]
 PREDICTED = ["predicted|prediction|predictions|pred"]
@@ -67,7 +67,7 @@ def read_predictions(source: PredictionsSource) -> Predictions:
 
 def _hdf5_tables(source: PredictionsSource) -> Iterator[Table]:
     for path in source.files():
-        name = file_name(path, source)
+        name = source.file_name(path)
         with open_hdf5(path) as file:
             arrays = {key: one[:] for key, one in file.items() if _is_column(one)}
         if len({len(array) for array in arrays.values()}) != 1:

@@ -10,15 +10,14 @@ from statistics import median_high
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from analysis.errors import InputError
 from analysis.io.columns import fold, listed
 from analysis.io.numbers import MISSING
+from analysis.io.text import decode_text
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ROWS_SEARCHED = 60
 _NO_NAME = re.compile(rf"{MISSING}|[\W\d_]*|[\d.,+-]+e[+-]?\d+|true|false|(?s:.*[;\t].*)")
 
@@ -27,11 +26,8 @@ csv.field_size_limit(2**30)  # a cell may hold a whole polygon
 
 def read_text_cells(content: bytes, name: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """A delimited file's cells from the header down, indexed by row number, and its separator."""
-    decoded = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9)
-    # Bytes that are valid UTF-8 are never anything else, however odd the text looks.
-    if (match := min(decoded, key=lambda one: one.encoding != "utf_8", default=None)) is None:
+    if (text := decode_text(content, encoding)) is None:
         raise InputError(f"{name}: not a text table, or its `encoding` must be set.")
-    text = str(match).removeprefix("\ufeff")
     # GBIF quotes nothing, so a quotation mark there is an ordinary character.
     quoting: Any = csv.QUOTE_NONE if text.startswith("gbifID\t") else csv.QUOTE_MINIMAL
     dialect = {"quoting": quoting, "skipinitialspace": True}

@@ -52,6 +52,11 @@ class Source(Settings):
             found += matches
         return list(dict.fromkeys(path.absolute() for path in found))
 
+    def file_name(self, path: Path) -> str:
+        """A file as its owner would name it: relative to the study, if it lies beside it."""
+        folder = self.folder.absolute()
+        return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
     def content_files(self) -> list[Path]:
         """Every file whose bytes can change what is read, side files included."""
         return [part for path in self.files() for part in _parts(path)]

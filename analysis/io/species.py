@@ -17,20 +17,24 @@ from analysis.io.tables import Table
 SCIENTIFIC = "scientific name|nome cientifico|nombre cientifico|binomial"
 PLAIN = "species|species name|especie|taxon|taxon name"
 SPECIES = [PLAIN, SCIENTIFIC, "especie campo|common name|nome popular|species code|sp|spp"]
-AMOUNT = ["occurrence status|presence|present|presenca", "count|abundance|individual count"]
+AMOUNT = ["occurrence status", "presence", "present", "presenca"]
+AMOUNT += ["count", "individual count", "abundance"]
 SPECIES_RANKS = "|species|subspecies|variety|form|forma|especie|subespecie|variedade|variedad"
 ABSENT, NO_NAME = "absent", "no species name"
 
 # These match names in lower case without accents.
 DEAD = r"((arvore|arbol|palmeira|standing) )?(mort[oa]s?|muert[oa]s?|dead|snag)( .*)?"
 UNIDENTIFIED = (
-    r"(indet\w*|unident\w*|undet\w*|unknown|desconhecid[oa]|desconocid[oa]|morph?o ?(sp|esp)\w*"
-    r"|(nao|no|not|sem) identifi\w+|n\.? ?i|nid?)([ .\d].*)?|(.* )?spp?([ .]?\d+\w*|\..*)?"
+    r"(.* )?(indet(erminad[oa]|erminate)?s?|unidentified|unid|undet(ermined)?|unknown"
+    r"|desconhecid[oa]|desconocid[oa]|morph?o ?(sp|esp)\w*|(nao|no|not|sem) identifi\w+)([ .\d].*)?"
+    r"|(indet\w*|unident\w*|undet\w*|n\.? ?i|nid?|\w+aceae)([ .\d].*)?"
+    r"|(.* )?spp?([ .]?\d+\w*|\..*)?|\w+ spp? \w"
 )
 UNCERTAIN = r"(.* )?(cf|aff)[. ].*|.*\?"
 HYBRID = r".* x .*|(.* )?×.*"
 
 MARKS = dict.fromkeys(["x", "+", "p", "present", "yes", "y", "sim", "s", "true"], "1")
+MARKS |= dict.fromkeys(["r", "2m", "2a", "2b"], "1")  # Braun-Blanquet's cover classes
 MARKS |= dict.fromkeys(["absent", "no", "n", "nao", "não", "false"], "0")
 # Columns of a matrix that describe the plot.
 DESCRIPTIONS = re.compile(
@@ -41,16 +45,17 @@ DESCRIPTIONS = re.compile(
 
 def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Series, pd.Series]:
     """The names in the rows that record a species, and every other row's reason."""
-    codes, spellings = pd.factorize(table.text(column))
+    codes, spellings = pd.factorize(_with_genus(table, column))
     names = pd.Series(spellings, dtype="str")
     rank_column = table.find("species", ["taxon rank"])
-    reasons = _judge_names(names).mask(is_among(names, leave_out), "its species is left out")
+    reasons, left_out = _judge_names(names), is_among(names, leave_out)
     scientific = f"{SCIENTIFIC}|{PLAIN}" if rank_column else SCIENTIFIC
     if fold(column) in map(fold, scientific.split("|")):
         # Authors and subspecies follow the binomial; a subgenus may stand inside it.
         binomials = names.str.replace("_", " ").str.extract(r"^(\S+)(?: \(\w+\))?( [\w-]+)(?: |$)")
         names = (binomials[0] + binomials[1]).astype("str")
         reasons = reasons.mask(names.isna() & (reasons == ""), "not identified to species")
+    reasons = reasons.mask(left_out | is_among(names, leave_out), "its species is left out")
     names, reasons = (part.take(codes).set_axis(table.frame.index) for part in (names, reasons))
 
     if rank_column:
@@ -114,10 +119,33 @@ def _species_amounts(table: Table, candidates: list[str]) -> dict[str, np.ndarra
     return amounts
 
 
+def _with_genus(table: Table, column: str) -> pd.Series:
+    """The names; a bare epithet gets the genus from its own column."""
+    names = table.text(column)
+    genus_column = table.find("species", ["genus", "genero"])
+    if (
+        not genus_column
+        or genus_column == column
+        or fold(column) not in map(fold, PLAIN.split("|"))
+    ):
+        return names
+    genera = table.text(genus_column)
+    words = names[~names.str.contains("[ _]") & (names.str.lower() != genera.str.lower())]
+    distinct = words.drop_duplicates()
+    is_epithet = words.isin(distinct[(_judge_names(distinct) == "").to_numpy()])
+    return names.mask(
+        is_epithet.reindex(names.index, fill_value=False), (genera + " " + names).str.strip()
+    )
+
+
+def _plain(names: pd.Series) -> pd.Series:
+    plain = names.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
+    return plain.str.lower().str.replace("_", " ")
+
+
 def _judge_names(names: pd.Series) -> pd.Series:
     """Why each name is no species; "" if it is one."""
-    plain = names.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True)
-    plain = plain.str.lower().str.replace("_", " ")
+    plain = _plain(names)
     rules = {
         NO_NAME: MISSING,
         "dead stem": DEAD,
@@ -139,8 +167,10 @@ def _is_dead(table: Table) -> np.ndarray:
     if {"ua", "nfuste", "sa"} <= set(map(fold, table.columns)):
         return table.numbers(table.require("species", ["sa"])) == 4
     status = table.find("species", ["status", "tree status", "condition"])
-    dead = status and _folded(table, status).astype("str").str.fullmatch(DEAD)
-    return np.asarray(dead) if status else np.zeros(len(table), dtype=bool)
+    if status is None:
+        return np.zeros(len(table), dtype=bool)
+    codes, cells = pd.factorize(table.text(status))
+    return _plain(pd.Series(cells, dtype="str")).str.fullmatch(f"{DEAD}|d").to_numpy()[codes]
 
 
 def _amounts(table: Table, column: str, strict: bool = True) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Tiles and their embeddings from the rows of tables."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,14 +10,16 @@ import pandas as pd
 import shapely
 
 from analysis.errors import InputError
-from analysis.io.columns import fold
-from analysis.io.coordinates import read_coordinates, read_shapes
+from analysis.io.columns import fold, listed
+from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates, read_shapes
 from analysis.io.dropped import dropped_rows, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
 from analysis.io.shapes import polygons_only, unwrap
 from analysis.io.tables import Table, TableSource, map_tables, nothing_left
 from analysis.spatial.tiles import Tiles
+
+FEWEST_IN_AN_EMBEDDING = 32
 
 
 def read_table_tiles(
@@ -63,8 +66,28 @@ def _decode(
     place, known = _read_places(table, source)
     table = table.drop(~known, "no coordinates")
     columns = feature_columns(table, chosen)
+    if not chosen and 1 < len(columns) < FEWEST_IN_AN_EMBEDDING:
+        _refuse_other_measurements(table, columns, source)
     features = read_features(table, columns)
     return replace(table, frame=table.frame[[]]), place[known], columns, features
+
+
+def _refuse_other_measurements(table: Table, columns: list[str], source: TableSource) -> None:
+    """Beside a short series such as B2, B3, B4, a column B8A or ndvi may be a feature too."""
+    place = [table.find("lon", LONGITUDE, source.lon), table.find("lat", LATITUDE, source.lat)]
+    cells = table.frame.head(20).drop(columns=[*columns, *filter(None, [*place, table.geometry])])
+    banded = re.sub(r"\d+", r"\\d+[a-z]", re.escape(columns[0].lower()))
+    others = [
+        name
+        for name in cells
+        if re.fullmatch(banded, name.lower())
+        or any(re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", str(cell)) for cell in cells[name])
+    ]
+    if others:
+        raise InputError(
+            f"{table.name}: besides {listed(columns)}, {listed(others)} could be features too; "
+            "set `features` to the list of those that are."
+        )
 
 
 def _refuse_other_columns(table: Table, columns: list[str], first_columns: list[str]) -> None:

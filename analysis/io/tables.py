@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import lzma
 import zipfile
+import zlib
 from codecs import BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +34,7 @@ from analysis.io.source import Source
 PARQUET = {".parquet", ".geoparquet", ".gpq", ".pq"}
 TOTALS = {"total", "totals", "grandtotal", "totalgeral", "sum", "soma"}
 BATCH_VALUES = 2**23
+DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 # A sample comes from many places, and text is far slower to read than Parquet.
 SAMPLE_PLACES, TEXT_COST = 48, 8
 
@@ -180,19 +183,13 @@ def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
     return InputError(f"{name}: no usable row is left ({causes or 'it is empty'}).")
 
 
-def file_name(path: Path, source: Source) -> str:
-    """A file as its owner would name it: relative to the study, if it lies beside it."""
-    folder = source.folder.absolute()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
 def _files_in(path: Path, source: Source) -> list[Path]:
     """A folder stands for the partitions of a Parquet data set."""
     if not path.is_dir():
         return [] if path.name.startswith("~$") else [path]  # Excel's mark of an open workbook
     partitions = sorted(file for file in path.rglob("*") if file.suffix.lower() in PARQUET)
     if not partitions:
-        name = file_name(path, source)
+        name = source.file_name(path)
         raise InputError(f"{name}: this is a folder; name its files, as in '{name}/*.csv'.")
     return [file for file in partitions if file.is_file()]
 
@@ -205,7 +202,7 @@ def _read_file(
     path: Path, source: TableSource, sample: Sample | None, files: int
 ) -> Iterator[tuple[Table, float]]:
     """The tables of one of that many `files`, which share the `sample` if one is taken."""
-    name, suffix = file_name(path, source), path.suffix.lower()
+    name, suffix = source.file_name(path), path.suffix.lower()
     if suffix in PARQUET:
         yield from _read_parquet(path, name, sample, files)
     elif suffix in WORKBOOKS:
@@ -248,8 +245,8 @@ def _unpack(path: Path, name: str, most_bytes: int) -> bytes:
                 raise InputError(f"{name}: unpack it and name one of {listed(tables or members)}.")
             with archive.open(tables[0]) as member:
                 return member.read(most_bytes)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError) as error:
-        raise InputError(f"{name}: the archive is damaged ({error}).") from error
+    except (*DAMAGED_ARCHIVE, gzip.BadGzipFile) as error:
+        raise InputError(f"{name}: the archive is damaged or locked ({error}).") from error
 
 
 def _read_parquet(

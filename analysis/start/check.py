@@ -190,7 +190,11 @@ def _biomass(settings: BiomassSettings, work: _Work) -> Iterator[str]:
     inputs = []
     for name in settings.input_names:
         files = InputFiles(
-            name=name, samples=settings.samples, layers=settings.layers, patch_pixels=1
+            name=name,
+            samples=settings.samples,
+            layer_names=settings.layer_names(name),
+            layers=settings.layers,
+            patch_pixels=1,
         )
         inputs.append(extract_inputs(footprints, files, Path(mkdtemp(dir=work.scratch))))
     usable = np.all([one.usable for one in inputs], axis=0).sum()

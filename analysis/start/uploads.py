@@ -9,7 +9,6 @@ import shutil
 import threading
 import time
 import zipfile
-import zlib
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -24,6 +23,7 @@ from analysis.home import home_folder
 from analysis.io.r_data import R_DATA
 from analysis.io.sheets import WORKBOOKS
 from analysis.io.source import SHAPEFILE_PARTS
+from analysis.io.tables import DAMAGED_ARCHIVE
 from analysis.start.vetting import vet
 
 MOST_BYTES = 20 * 10**9  # of one delivery, as sent and again as unpacked
@@ -34,7 +34,7 @@ SPARE_DISK_BYTES = 500 * 10**6
 ABANDONED_AFTER_S = 24 * 3600
 PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 PACKINGS[b"\xfd7"] = lzma.open
-DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
+DAMAGED = (*DAMAGED_ARCHIVE, OSError)
 
 _moving = threading.Lock()  # or two deliveries could both find one name free
 

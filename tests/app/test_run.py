@@ -116,3 +116,10 @@ def test_real_examples_agree_with_an_independent_script(mirror, tmp_path, name):
         with rasterio.open(tmp_path / "biomes.tif") as written:
             entropy = np.array(list(written.sample(plots[["lon", "lat"]].to_numpy())))[:, -1]
         assert np.isclose(entropy, plots["entropy"], atol=1e-5).mean() > 0.98
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_study_saved_on_windows_reads_the_same(tmp_path, encoding):
+    text = "title = 'Amazônia e Mata Atlântica'\r\n[biomes]\r\nmap = 'a'\r\nembeddings = 'b'"
+    (tmp_path / "study.toml").write_bytes(text.encode(encoding))
+    assert read_study(tmp_path / "study.toml").title == "Amazônia e Mata Atlântica"

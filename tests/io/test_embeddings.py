@@ -254,3 +254,13 @@ def test_real_rasters(samples, read):
     assert_allclose(np.linalg.norm(result.features, axis=1), 1, atol=0.02)
     assert_sampled(result, path, decoded)
     assert_sampled(read(path := samples / "s2_l2a_12band_chip.tif"), path)
+
+
+@pytest.mark.parametrize(("name", "values"), [("B8A", 1200), ("ndvi", 0.41)])
+def test_a_measurement_beside_a_short_series_is_never_left_out_silently(
+    read, tmp_path, name, values
+):
+    POINTS.join(columns("B{}")).assign(year=2020, **{name: values}).to_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match=f"'{name}' could be features too"):
+        read("a.csv")
+    assert read("a.csv", features=["B[0-9]", "B1?", name]).features.shape == (6, 13)

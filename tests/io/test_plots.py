@@ -185,3 +185,33 @@ def test_brazils_inventory_as_published(samples):
     assert (plots.dropped["reason"] == "dead stem").sum() == 1_141 + 117
     assert "morototo" in lists(plots)["AC_108"]
     assert not {"ni", "morta", "morto"} & set(plots.species)
+
+
+def test_a_genus_in_its_own_column_joins_its_epithet(plots_of):
+    rows = ["Inga;alba", "Quercus;alba", "Inga;Inga alba", "Inga;sp.", "Inga;"]
+    plots = plots_of(stems(*rows, header="genus;species"))
+    assert plots.species == ["Inga alba", "Quercus alba"]
+    assert reasons(plots) == {5: "not identified to species", 6: "no species name"}
+
+
+@pytest.mark.parametrize("status", ["standing dead", "Dead standing", "Morta em pé", "D"])
+def test_a_status_of_several_words_marks_a_dead_stem(plots_of, status):
+    plots = plots_of(stems("Inga alba;alive", f"Inga vera;{status}", header="species;status"))
+    assert (plots.species, reasons(plots)) == (["Inga alba"], {3: "dead stem"})
+
+
+def test_families_and_lettered_morphospecies_are_no_species(plots_of):
+    vague = ["Myrtaceae indet.", "Inga indeterminada", "Lauraceae 1", "Inga sp A", "Myrtaceae"]
+    plots = plots_of(stems("Carex unidentata", *vague))
+    assert plots.species == ["Carex unidentata"]
+    assert set(reasons(plots).values()) == {"not identified to species"}
+
+
+def test_a_species_is_left_out_whatever_its_author(plots_of):
+    text = stems("Inga vera Willd.", "Inga alba (Sw.) Willd.", header="scientificName")
+    assert plots_of(text, leave_out=["Inga vera"]).species == ["Inga alba"]
+
+
+def test_cover_classes_are_presences(plots_of):
+    rows = ["Inga alba;r", "Inga vera;2a", "Inga edulis;0"]
+    assert plots_of(stems(*rows, header="species;abundance")).species == ["Inga alba", "Inga vera"]
