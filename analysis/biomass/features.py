@@ -16,6 +16,8 @@ STACK_LAYERS = {
 OPTIONAL_AGBD_LAYERS = ("canopy_height", "day_of_year")
 # Copernicus Global Land Cover's codes, and the two that ESA WorldCover adds.
 LAND_COVER_CODES = (*range(10, 101, 10), 95, *range(111, 117), *range(121, 127), 200)
+PixelSize = tuple[float | np.ndarray, float | np.ndarray]
+"""A pixel's height and width in metres, each one number or (rows, 1)."""
 COORDINATES = ("latitude sine", "latitude cosine", "longitude sine", "longitude cosine")
 
 
@@ -47,7 +49,7 @@ class Stack:
         layers: Mapping[str, np.ndarray],
         lon: ArrayLike = np.nan,
         lat: ArrayLike = np.nan,
-        pixel_m: tuple[float, float] = (10.0, 10.0),
+        pixel_m: PixelSize = (10.0, 10.0),
     ) -> np.ndarray:
         """The channels, as (..., rows, columns, channels) float32 with NaN for what is missing.
 
@@ -76,7 +78,7 @@ class Stack:
                 return ["day sine", "day cosine"]
         return [f"{layer.name} {band}" for band in layer.bands]
 
-    def _encode(self, name: str, values: np.ndarray, pixel_m: tuple[float, float]) -> np.ndarray:
+    def _encode(self, name: str, values: np.ndarray, pixel_m: PixelSize) -> np.ndarray:
         match name if self.name in STACK_LAYERS else None:
             case "land_cover":
                 codes = values[..., :1]
@@ -96,16 +98,16 @@ def layers_of(name: str, available: Collection[str] = ()) -> tuple[str, ...]:
     return (*STACK_LAYERS.get(name, (name,)), *(layer for layer in optional if layer in available))
 
 
-def input_stack(name: str, layers: Mapping[str, Layer], coordinates: bool = True) -> Stack:
+def input_stack(name: str, layers: Mapping[str, Layer]) -> Stack:
     """`aef+`, `agbd`, or any one layer as it is. Only the first two have coordinates."""
     needed = layers_of(name, layers)
     if missing := [layer for layer in needed if layer not in layers]:
         raise InputError(f"The input '{name}' needs the layer {' and '.join(missing)}.")
     chosen = tuple(layers[layer] for layer in needed)
-    return Stack(name, chosen, coordinates and name in STACK_LAYERS)
+    return Stack(name, chosen, name in STACK_LAYERS)
 
 
-def slope_and_aspect(elevation_m: np.ndarray, pixel_m: tuple[float, float]) -> np.ndarray:
+def slope_and_aspect(elevation_m: np.ndarray, pixel_m: PixelSize) -> np.ndarray:
     """(..., rows, columns) -> (..., rows, columns, 3): degrees of slope, aspect's sine and cosine.
 
     Aspect is the downhill direction, clockwise from north; flat ground has sine and cosine 0.

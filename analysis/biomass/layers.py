@@ -13,9 +13,17 @@ from analysis.spatial.tiles import Grid
 PRODUCT_OF_LAYER = {"aef": AEF, "tessera": TESSERA}
 
 
+def as_layer(raster: Raster, product: str | None) -> Raster:
+    """`raster` as one year of a layer. Files that name no product are decoded as `product`."""
+    raster.refuse_twins("give one year at a time")
+    for file in raster.files:
+        file.product = file.product or raster.product or product
+    return Raster(raster.files)
+
+
 def describe_layer(name: str, raster: Raster) -> Layer:
     """What a model must remember about the raster that it was trained on."""
-    return Layer(name, raster.bands, raster.product or PRODUCT_OF_LAYER.get(name))
+    return Layer(name, raster.bands, raster.product)
 
 
 def read_layers(rasters: Mapping[str, Raster], grid: Grid) -> dict[str, np.ndarray]:
@@ -28,9 +36,14 @@ def read_layers(rasters: Mapping[str, Raster], grid: Grid) -> dict[str, np.ndarr
 
 def pixel_size_m(grid: Grid) -> tuple[float, float]:
     """The height and width on the ground of the grid's middle pixel."""
-    middle = window_grid(grid, (grid.height // 2, grid.width // 2, 2, 2))
-    lon, lat = (degrees.ravel() for degrees in pixel_centres(middle, "EPSG:4326"))
-    *_, (height, width) = Geod(ellps="WGS84").inv(
-        lon[[0, 0]], lat[[0, 0]], lon[[2, 1]], lat[[2, 1]]
-    )
-    return float(height), float(width)
+    height, width = row_pixel_sizes_m(grid, grid.height // 2, 1)
+    return height.item(), width.item()
+
+
+def row_pixel_sizes_m(grid: Grid, top: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for each row from `top`, as (rows, 1): in degrees, pixels narrow towards a pole."""
+    lon, lat = pixel_centres(window_grid(grid, (top, grid.width // 2, rows + 1, 2)), "EPSG:4326")
+    between = Geod(ellps="WGS84").inv
+    heights = between(lon[:-1, 0], lat[:-1, 0], lon[1:, 0], lat[1:, 0])[2]
+    widths = between(lon[:-1, 0], lat[:-1, 0], lon[:-1, 1], lat[:-1, 1])[2]
+    return np.reshape(heights, (rows, 1)), np.reshape(widths, (rows, 1))

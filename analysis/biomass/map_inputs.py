@@ -9,10 +9,10 @@ from rasterio.crs import CRS
 
 from analysis import progress
 from analysis.biomass.features import Layer
-from analysis.biomass.layers import pixel_size_m, read_layers
+from analysis.biomass.layers import as_layer, pixel_size_m, read_layers, row_pixel_sizes_m
 from analysis.biomass.model import Description
 from analysis.errors import InputError
-from analysis.io.raster_files import AEF, RasterFile
+from analysis.io.raster_files import AEF, RasterFile, recognise_product
 from analysis.io.rasters import Block, Raster, open_raster, pixel_centres, window_grid
 from analysis.io.source import Source
 from analysis.spatial.tiles import Grid
@@ -61,7 +61,8 @@ class MapInputs:
             if bands != layer.bands and sorted(bands) == sorted(layer.bands):
                 layers[layer.name] = layers[layer.name][..., [*map(bands.index, layer.bands)]]
         lon, lat = pixel_centres(grid, "EPSG:4326") if stack.coordinates else (np.nan, np.nan)
-        return stack.build(layers, lon, lat, self.pixel_m)[rim : rim + height, rim : rim + width]
+        pixel_m = row_pixel_sizes_m(self.grid, row - rim, grid.height) if rim else self.pixel_m
+        return stack.build(layers, lon, lat, pixel_m)[rim : rim + height, rim : rim + width]
 
     def read(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The network's input, and which (rows, columns) have data in every layer."""
@@ -97,7 +98,7 @@ def open_inputs(description: Description, sources: Mapping[str, Source]) -> list
             needed = ", ".join(layer.name for layer in layers)
             raise InputError(f"The model reads the layers {needed}, but {layer.name} is not given.")
         options = getattr(source, "variable", None), getattr(source, "year", None)
-        rasters[layer.name] = open_raster(source.files(), *options)
+        rasters[layer.name] = as_layer(open_raster(source.files(), *options), layer.product)
         _check_bands(layer, rasters[layer.name])
     main = rasters[layers[0].name]
     groups: dict[tuple[str, str], list[RasterFile]] = {}
@@ -120,7 +121,7 @@ def open_inputs(description: Description, sources: Mapping[str, Source]) -> list
 
 
 def _check_bands(layer: Layer, raster: Raster) -> None:
-    if layer.product and raster.product not in (None, layer.product):
+    if layer.product and raster.product != layer.product:
         raise InputError(
             f"{raster.name} holds {raster.product} embeddings, "
             f"but the model was trained on {layer.product}."
@@ -153,7 +154,7 @@ def _check_values(inputs: MapInputs) -> None:
     description, layer = inputs.description, inputs.description.stack.layers[0]
     channels = inputs.channels(inputs.sample)
     channels = channels[~np.isnan(channels.sum(axis=-1))]
-    if layer.product == AEF and inputs.main.product is None:
+    if layer.product == AEF and not recognise_product(inputs.main.bands):
         length = np.median(np.linalg.norm(channels[:, : len(layer.bands)], axis=1))
         if not 0.3 < length < 1.2:
             raise InputError(

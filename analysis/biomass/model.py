@@ -70,10 +70,6 @@ class Description:
         """How many pixels around a pixel bear on its prediction."""
         return 2 * self.blocks if self.head == "fcn_film" else 0
 
-    def has_data(self, channels: np.ndarray) -> np.ndarray:
-        """Which of the (..., channels) pixels have every band of the stack's first layer."""
-        return ~np.isnan(channels[..., : len(self.stack.layers[0].bands)].sum(axis=-1))
-
     def standardise(self, channels: np.ndarray) -> np.ndarray:
         """(..., channels) from `Stack.build` -> the network's float32 input."""
         values = channels - np.array(self.mean, np.float32)

@@ -54,7 +54,12 @@ def copy_maps(maps: dict[tuple[str, str, str], list[Path]], folder: Path) -> Non
                 shutil.copyfile(path, scratch)
 
 
-def gather_maps(maps: list[list[Path]], folder: Path) -> list[Path]:
-    """Several stages' maps as one result. They are copied, as a stage's files must be its own."""
-    paths = [path for scene in maps for path in scene]
-    return [shutil.copyfile(path, folder / f"{number}.tif") for number, path in enumerate(paths)]
+def gather_maps(
+    maps: list[list[Path]], years: list[int | None], folder: Path
+) -> dict[int | None, list[Path]]:
+    """Several stages' maps by year. They are copied, as a stage's files must be its own."""
+    gathered: dict[int | None, list[Path]] = {}
+    dated = [(year, path) for year, paths in zip(years, maps, strict=True) for path in paths]
+    for number, (year, path) in enumerate(dated):
+        gathered.setdefault(year, []).append(shutil.copyfile(path, folder / f"{number}.tif"))
+    return gathered

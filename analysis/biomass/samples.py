@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from analysis import progress
-from analysis.biomass.features import STACK_LAYERS, Layer, Stack, input_stack, layers_of
-from analysis.biomass.layers import PRODUCT_OF_LAYER, describe_layer
+from analysis.biomass.features import STACK_LAYERS, Layer, Stack, input_stack
+from analysis.biomass.layers import PRODUCT_OF_LAYER, as_layer, describe_layer
 from analysis.biomass.map_inputs import MapInputs
 from analysis.biomass.model import Description
 from analysis.errors import InputError
@@ -27,6 +27,7 @@ class InputFiles(Settings):
 
     name: str
     samples: SamplesSource
+    layer_names: tuple[str, ...]
     layers: dict[str, tuple[RasterSource, ...]]
     patch_pixels: int
 
@@ -39,16 +40,18 @@ class Inputs:
     ----------
     usable : (n,) whether the centre pixel has every channel.
     centres : (n, channels).
-    patches : (n, side, side, channels); None if the side is 1, or if they stay in AGBD files.
     pixel_m : the size of the largest pixels; None for a table's vectors.
+    patches : (usable, side, side, channels); None if the side is 1, or if they stay in AGBD files.
+    patch_of : (n,) each usable footprint's position in `patches`.
     """
 
     stack: Stack
     usable: np.ndarray
     centres: np.ndarray
-    patches: np.ndarray | None
     patch_pixels: int
     pixel_m: float | None
+    patches: np.ndarray | None = None
+    patch_of: np.ndarray | None = None
 
 
 class Samples:
@@ -72,9 +75,10 @@ class Samples:
         if self._agbd:
             side = self.inputs.patch_pixels
             return _agbd_channels(self._agbd, self.stack, self.footprints, rows, side)
-        if self.inputs.patches is None:
+        patches, patch_of = self.inputs.patches, self.inputs.patch_of
+        if patches is None or patch_of is None:
             return self.centres(rows)[:, None, None]
-        return self.inputs.patches[rows, :, :, : self._channels].astype(np.float32, copy=False)
+        return patches[patch_of[rows], :, :, : self._channels].astype(np.float32, copy=False)
 
 
 def extract_inputs(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
@@ -83,7 +87,7 @@ def extract_inputs(footprints: Footprints, files: InputFiles, folder: Path) -> I
         return _from_table(footprints, files.name, folder)
     if footprints.in_agbd_files:
         return _from_agbd(footprints, files, folder)
-    if missing := [layer for layer in layers_of(files.name) if layer not in files.layers]:
+    if missing := [layer for layer in files.layer_names if layer not in files.layers]:
         raise InputError(
             f"{footprints.name}: the input {files.name!r} needs {' and '.join(missing)} "
             "under [biomass.layers], to cut the footprints from."
@@ -103,7 +107,7 @@ def _from_table(footprints: Footprints, name: str, folder: Path) -> Inputs:
             yield decode_aef_floats(values) if product == AEF else values
 
     stack = Stack(name, (Layer(name, bands, product),))
-    return Inputs(stack, *_store_centres(vectors(), folder), None, 1, None)
+    return Inputs(stack, *_store_centres(vectors(), folder), 1, None)
 
 
 def _store_centres(parts: Iterator[np.ndarray], folder: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -124,9 +128,14 @@ def _open_agbd(files: InputFiles) -> agbd.AgbdPatches:
 
 def _from_agbd(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
     patches = _open_agbd(files)
+    if missing := [name for name in files.layer_names if name not in patches.bands]:
+        raise InputError(
+            f"{footprints.name}: the input {files.name!r} needs {' and '.join(missing)}, "
+            "which neither these files nor [biomass.layers] hold."
+        )
     layers = {
-        name: Layer(name, bands, PRODUCT_OF_LAYER.get(name))
-        for name, bands in patches.bands.items()
+        name: Layer(name, patches.bands[name], PRODUCT_OF_LAYER.get(name))
+        for name in files.layer_names
     }
     stack = input_stack(files.name, layers)
 
@@ -137,7 +146,7 @@ def _from_agbd(footprints: Footprints, files: InputFiles, folder: Path) -> Input
             yield _agbd_channels(patches, stack, footprints, rows, 1)[:, 0, 0]
 
     side = min(files.patch_pixels, agbd.PATCH_PIXELS)
-    return Inputs(stack, *_store_centres(centres(), folder), None, side, agbd.PIXEL_M)
+    return Inputs(stack, *_store_centres(centres(), folder), side, agbd.PIXEL_M)
 
 
 def _agbd_channels(
@@ -151,17 +160,19 @@ def _agbd_channels(
 
 def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> Inputs:
     opened = {
-        name: {entry.year: entry.open_mosaics() for entry in files.layers[name]}
-        for name in layers_of(files.name, files.layers)
+        name: {
+            entry.year: [as_layer(one, PRODUCT_OF_LAYER.get(name)) for one in entry.open_mosaics()]
+            for entry in files.layers[name]
+        }
+        for name in files.layer_names
     }
     stack = input_stack(files.name, {name: _describe(name, opened[name]) for name in opened})
     count, side, channels = len(footprints), files.patch_pixels, len(stack.channels)
     usable = np.memmap(folder / "usable", bool, "w+", shape=count)
     centres = np.memmap(folder / "centres", "f4", "w+", shape=(count, channels))
     # Half precision is far finer than the 8 bits that AEF is published in.
-    dtype = "f2" if stack.layers[0].product == AEF else "f4"
-    shape = count, side, side, channels
-    patches = np.memmap(folder / "patches", dtype, "w+", shape=shape) if side > 1 else None
+    patches = ArrayFile(folder / "patches", "f2" if stack.layers[0].product == AEF else "f4")
+    patch_of = np.memmap(folder / "patch_of", "i8", "w+", shape=count) if side > 1 else None
     pixel_m = 0.0
     for part in chunks(count):
         years, done = footprints.year[part], part.start
@@ -170,12 +181,14 @@ def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> In
                 waiting = part.start + np.flatnonzero((years == year) & ~usable[part])
                 for row, patch in _cut(area, footprints, waiting, side):
                     usable[row], centres[row] = True, patch[side // 2, side // 2]
-                    if patches is not None:
-                        patches[row] = patch
+                    if patch_of is not None:
+                        patch_of[row] = patches.shape[0]
+                        patches.append(np.ascontiguousarray(patch[None]))
                     pixel_m = max(pixel_m, *area.pixel_m)
                     if (done := done + 1) % 256 == 0:
                         progress.report(done / count)
-    return Inputs(stack, usable, centres, patches, side, pixel_m or None)
+    stored = patches.mapped() if side > 1 else None
+    return Inputs(stack, usable, centres, side, pixel_m or None, stored, patch_of)
 
 
 def _describe(name: str, by_year: dict[int | None, list[Raster]]) -> Layer:

@@ -14,9 +14,10 @@ from analysis.biomass.results import Scene, SceneMap
 from analysis.biomass.rows import draw_at_most, select
 from analysis.biomass.settings import SceneSettings
 from analysis.errors import InputError
+from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
 from analysis.io.footprints import Footprints
 from analysis.io.raster_points import locate_within, windows_around
-from analysis.io.rasters import Raster, open_raster
+from analysis.io.rasters import Raster, open_raster, window_grid
 from analysis.spatial.tiles import Grid
 
 MOST_SIDE_CELLS, MOST_FOOTPRINTS = 2048, 200_000
@@ -30,20 +31,25 @@ def compose_scene(
     folder: Path,
 ) -> Scene:
     """Gather the study's `predicted` maps, by title, and the scene's ready-made ones."""
-    rasters = {title: open_raster(paths) for title, paths in predicted.items()}
-    if taken := rasters.keys() & settings.maps.keys():
+    opened = {title: AgbMap([open_raster(paths)]) for title, paths in predicted.items()}
+    if taken := opened.keys() & settings.maps.keys():
         raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
-    rasters |= {title: source.open() for title, source in settings.maps.items()}
+    opened |= {title: _ready_made(source, settings) for title, source in settings.maps.items()}
+    rasters = {
+        title: Raster([file for mosaic in agb_map.mosaics for file in mosaic.files])
+        for title, agb_map in opened.items()
+    }
     first = next(iter(rasters.values()))
     grid = _display_grid(first.grid)
     maps = []
     for title, raster in progress.track(rasters.items()):
         is_own = title in predicted
-        agb, *spread = raster.read_onto(grid, None if is_own else [0]).transpose(2, 0, 1)
+        agb = opened[title].read_onto(grid)
+        spread = raster.read_onto(grid, [1])[..., 0] if is_own and raster.bands[1:] else None
         if np.isnan(agb).all():
             raise InputError(f"{raster.name} has no values within scene {settings.name}.")
         credit = "" if is_own else settings.credit or "made elsewhere"
-        maps.append(SceneMap(title, agb, spread[0] if spread else None, credit))
+        maps.append(SceneMap(title, agb, spread, credit))
     imagery = _colours(settings.imagery.open(), grid) if settings.imagery else None
 
     types = dict.fromkeys(["lon", "lat", "observed"], "float64")
@@ -54,14 +60,27 @@ def compose_scene(
     inside = inside[list(types)].astype(types)
     lon, lat = inside["lon"].to_numpy(), inside["lat"].to_numpy()
     x, y = Transformer.from_crs(4326, grid.crs, always_xy=True).transform(lon, lat)
-    values = {title: _values_at(raster, lon, lat) for title, raster in rasters.items()}
+    values = {title: _values_at(opened[title], rasters[title], lon, lat) for title in opened}
     return Scene(settings.name, grid, maps, imagery, inside.assign(x=x, y=y), pd.DataFrame(values))
 
 
-def training_places(footprints: Footprints, blocks: Blocks, folder: Path) -> pd.DataFrame:
-    """`lon, lat` of the samples that the mapping models were fitted to."""
-    rows = select(blocks.rows, partial(blocks.clear_of, blocks.fold == TEST_FOLD), folder)
+def training_places(footprints: Footprints, blocks: Blocks | None, folder: Path) -> pd.DataFrame:
+    """`lon, lat` of the samples that the mapping models were fitted to; without blocks, of all."""
+    if blocks:
+        rows = select(blocks.rows, partial(blocks.clear_of, blocks.fold == TEST_FOLD), folder)
+    else:
+        rows = np.flatnonzero(footprints.agb >= 0)
     return pd.DataFrame({"lon": footprints.lon[rows], "lat": footprints.lat[rows]})
+
+
+def _ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
+    years = open_agb_map(source.model_copy(update={"year": source.year or scene.year}))
+    if len(years) > 1:
+        raise InputError(
+            f"{source.name} holds the years {', '.join(map(str, years))}: "
+            f"set the `year` of scene {scene.name}."
+        )
+    return next(iter(years.values()))
 
 
 def _display_grid(grid: Grid) -> Grid:
@@ -98,8 +117,8 @@ def _footprints_in(
     return footprints.describe(rows).assign(held_out=blocks.is_tested([TEST_FOLD], rows))
 
 
-def _values_at(raster: Raster, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+def _values_at(agb_map: AgbMap, raster: Raster, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     values = np.full(len(lon), np.nan, np.float32)
     for points, block, pixels in windows_around(raster, lon, lat):
-        values[points] = raster.read(block, [0])[*pixels.T, 0]
+        values[points] = agb_map.read_onto(window_grid(raster.grid, block))[*pixels.T]
     return values

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers_of
+from analysis.io.agb_maps import AgbMapSource
 from analysis.io.exclusions import ExclusionSource
 from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.predictions import PredictionsSource
@@ -32,7 +33,7 @@ class SceneSettings(Settings):
     Attributes
     ----------
     layers : rasters by layer name. Each input whose layers are all here is mapped.
-    year : compare the maps with that year's footprints only.
+    year : that of the maps, which are compared with that year's footprints only.
     imagery : a red, green and blue raster to show beside the maps.
     maps, credit : biomass maps made elsewhere, by title, and who made them.
     """
@@ -41,11 +42,8 @@ class SceneSettings(Settings):
     layers: dict[str, RasterSource] = Field(default_factory=dict)
     year: int | None = None
     imagery: RasterSource | None = None
-    maps: dict[str, RasterSource] = Field(default_factory=dict)
+    maps: dict[str, AgbMapSource] = Field(default_factory=dict)
     credit: str = ""
-
-    def can_map(self, input_name: str) -> bool:
-        return set(layers_of(input_name)) <= set(self.layers)
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
@@ -121,6 +119,7 @@ class BiomassSettings(Settings):
         An entry with a `year` serves only that year's footprints.
     inputs : the stacks to compare: `aef`, `tessera`, `aef+`, `agbd`, or the name of a layer or of
         the table's vectors. By default, every embedding.
+    agbd_extras : the optional layers of the input `agbd` to take from AGBD files.
     protocols : held-out `blocks` are always scored, unless `given_split` replaces them.
     transfer_heads : those that also run `regions`, `years` and `lite`; by default all.
     patch_pixels : the side of the patch around a footprint.
@@ -129,6 +128,7 @@ class BiomassSettings(Settings):
     samples: SamplesSource | None = None
     layers: dict[str, YearlyLayer] = Field(default_factory=dict)
     inputs: tuple[str, ...] = ()
+    agbd_extras: tuple[Literal["canopy_height", "day_of_year"], ...] = ()
     heads: tuple[Head, ...] = Field(default=("lp", "mlp"), min_length=1)
     protocols: tuple[Protocol, ...] = ("blocks",)
     transfer_heads: tuple[Head, ...] = ()
@@ -167,6 +167,15 @@ class BiomassSettings(Settings):
             return dict.fromkeys(names[:1], features)
         return {name: features[name] for name in names if name in features}
 
+    def layer_names(self, input_name: str) -> tuple[str, ...]:
+        """The layers that this study's models of an input read, in training and for a map."""
+        return layers_of(input_name, [*self.layers, *self.agbd_extras])
+
+    def mapped_inputs(self, scene: SceneSettings) -> list[str]:
+        """The inputs whose layers the scene gives."""
+        given = set(scene.layers)
+        return [name for name in self.input_names if given.issuperset(self.layer_names(name))]
+
     @property
     def _in_hdf5(self) -> bool:
         return self.samples is not None and self.samples.path[0].lower().endswith(HDF5_SUFFIXES)
@@ -193,7 +202,7 @@ class BiomassSettings(Settings):
                 f"the input {unknown[0]!r} is neither among the layers nor the features"
             )
         for scene in self.scenes:
-            if scene.layers and not any(map(scene.can_map, self.input_names)):
+            if scene.layers and not self.mapped_inputs(scene):
                 inputs = ", ".join(self.input_names)
                 raise ValueError(f"the layers of scene {scene.name!r} make up no input ({inputs})")
         if self.patch_pixels % 2 == 0:

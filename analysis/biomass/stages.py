@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.biomass import experiments, findings, outputs
 from analysis.biomass.activations import activation_colours
 from analysis.biomass.blocks import TEST_FOLD, Blocks, assign_blocks
-from analysis.biomass.features import STACK_LAYERS, layers_of
+from analysis.biomass.features import STACK_LAYERS
 from analysis.biomass.inference import plan_map
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene, Transfer, model_title
@@ -72,18 +72,26 @@ class BiomassStages:
         """The model that maps the scenes: that of fold 1, on the first input by default."""
         return self._models[self._known(features, head)]
 
-    def predicted_rasters(self, head: str, features: str | None = None) -> Stage[list[Path]]:
-        """One GeoTIFF per scene, band 1 in Mg/ha, predicted by the study's model of that head."""
+    def predicted_rasters(
+        self, head: str, features: str | None = None
+    ) -> Stage[dict[int | None, list[Path]]]:
+        """The scenes' GeoTIFFs by year, band 1 in Mg/ha, from the study's model of that head."""
         model = self._known(features, head)
-        maps = [stage for (_, *own), stage in self._maps.items() if tuple(own) == model]
-        if not maps:
+        first_layer = self.settings.layer_names(model[0])[0]
+        scenes = [scene for scene in self.settings.scenes if (scene.name, *model) in self._maps]
+        if not scenes:
             raise InputError(f"No scene in [biomass] has the layers for {model_title(*model)}.")
-        return self._cache.stage("Gathering the predicted maps", outputs.gather_maps, maps=maps)
+        return self._cache.stage(
+            "Gathering the predicted maps",
+            outputs.gather_maps,
+            maps=[self._maps[scene.name, *model] for scene in scenes],
+            years=[scene.year or scene.layers[first_layer].year for scene in scenes],
+        )
 
-    def training_places(self, head: str) -> Stage[pd.DataFrame]:
-        """`lon, lat` of every sample that the model of `predicted_rasters` saw."""
+    def training_places(self, head: str, of_fold_model: bool) -> Stage[pd.DataFrame]:
+        """`lon, lat` of the samples that `model(head)` saw, or that any model may have seen."""
         self._known(None, head)
-        shared = {"footprints": self.footprints, "blocks": self.blocks}
+        shared = {"footprints": self.footprints, "blocks": self.blocks if of_fold_model else None}
         return self._cache.stage("Listing the training places", training_places, **shared)
 
     def activations(self, scene: str, title: str) -> Stage[tuple[Grid, np.ndarray]] | None:
@@ -180,10 +188,11 @@ class BiomassStages:
         exclude = settings.exclude
         excluded = exclude and self._add("Reading the exclusions", read_exclusions, source=exclude)
         for name in settings.input_names:
-            needed = layers_of(name, settings.layers)
+            needed = settings.layer_names(name)
             files = InputFiles(
                 name=name,
                 samples=settings.samples,
+                layer_names=needed,
                 layers={
                     layer: settings.layers[layer] for layer in needed if layer in settings.layers
                 },
@@ -266,8 +275,8 @@ class BiomassStages:
     def _plan_scene(self, scene: SceneSettings) -> Stage[Scene]:
         predicted = {}
         for (features, head), model in self._models.items():
-            if scene.can_map(features):
-                names = layers_of(features, scene.layers)
+            if features in self.settings.mapped_inputs(scene):
+                names = self.settings.layer_names(features)
                 layers: dict[str, Source] = {name: scene.layers[name] for name in names}
                 stage = plan_map(self._cache, model, layers, self._device)
                 predicted[model_title(features, head)] = stage

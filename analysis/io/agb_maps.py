@@ -11,10 +11,11 @@ from pydantic import PositiveInt
 from analysis.errors import InputError
 from analysis.io.columns import fold, listed
 from analysis.io.rasters import Raster, RasterSource, grid_bounds, open_mosaics, open_raster
+from analysis.io.sample_tables import FILL_FROM_MG_HA
 from analysis.spatial.tiles import Grid
 
 YEAR = re.compile(r"(?<!\d)(?:19[89]|20[0-3])\d(?!\d)")
-FILL_BELOW, FILL_ABOVE = -999, 9999  # Mg/ha; no map means such values
+FILL_UP_TO_MG_HA = -999  # a map may dip below zero, but never so far
 
 
 class AgbMapSource(RasterSource):
@@ -49,7 +50,8 @@ class AgbMap:
 
 def without_fill(agb: np.ndarray, nodata: float | None = None) -> np.ndarray:
     """Biomass with NaN in place of fill values. Zero is a value."""
-    return np.where((agb > FILL_BELOW) & (agb < FILL_ABOVE) & (agb != nodata), agb, np.nan)
+    is_value = (agb > FILL_UP_TO_MG_HA) & (agb < FILL_FROM_MG_HA) & (agb != nodata)
+    return np.where(is_value, agb, np.nan)
 
 
 def open_agb_map(source: AgbMapSource) -> dict[int | None, AgbMap]:
@@ -59,6 +61,8 @@ def open_agb_map(source: AgbMapSource) -> dict[int | None, AgbMap]:
     years: dict[int | None, AgbMap] = {}
     for file_year, files in _files_by_year(paths, source).items():
         mosaics = open_mosaics(files, source.variable, source.year)
+        for mosaic in mosaics:
+            mosaic.refuse_twins("name one of them, or put each one's year in its name")
         for band_year, band in _bands_by_year(mosaics[0], source).items():
             years[band_year or file_year] = AgbMap(mosaics, band, source.nodata)
     if source.year is None or list(years) == [None]:
@@ -70,22 +74,21 @@ def open_agb_map(source: AgbMapSource) -> dict[int | None, AgbMap]:
 
 
 def _files_by_year(paths: list[Path], source: AgbMapSource) -> dict[int | None, list[Path]]:
-    grids = [open_raster(path, source.variable, source.year).grid for path in paths]
-    years = [year_in(path.name) or year_in(path.parent.name) for path in paths]
+    years = [year_in(path.name) for path in paths]
+    folder_years = [year_in(path.parent.name) for path in paths]
+    if len(set(folder_years)) > 1:  # one folder's year may be that of a project
+        years = [own or folder for own, folder in zip(years, folder_years, strict=True)]
     if len(set(years)) > 1:
+        grids = [open_raster(path, source.variable, source.year).grid for path in paths]
         # Tiles may be numbered like years; only real years cover the same ground twice.
         extents = shapely.box(*np.transpose([grid_bounds(grid, "EPSG:4326") for grid in grids]))
         pairs = shapely.STRtree(extents).query(shapely.centroid(extents), "within").T
         if None in years or all(years[one] == years[other] for one, other in pairs):
             years = [None] * len(paths)
-    found: dict[int | None, dict[Grid, Path]] = {}
-    for path, grid, year in zip(paths, grids, years, strict=True):
-        if (twin := found.setdefault(year, {}).setdefault(grid, path)) != path:
-            raise InputError(
-                f"{source.name}: {twin.name} and {path.name} cover the same ground; "
-                "name one of them, or put each one's year in its name."
-            )
-    return {year: list(files.values()) for year, files in found.items()}
+    found: dict[int | None, list[Path]] = {}
+    for path, year in zip(paths, years, strict=True):
+        found.setdefault(year, []).append(path)
+    return found
 
 
 def _bands_by_year(raster: Raster, source: AgbMapSource) -> dict[int | None, int]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from analysis.errors import InputError
 from analysis.io.columns import listed, natural_order
-from analysis.io.raster_files import AEF, AEF_NODATA, decode_aef, recognise_product
+from analysis.io.raster_files import AEF, decode_aef_floats, recognise_product
 from analysis.io.tables import Table
 
 VECTOR = ["embedding|embeddings|emb|vector|features"]
@@ -71,12 +71,8 @@ def read_features(table: Table, columns: Sequence[str]) -> np.ndarray:
     if features.size and not (features.min() > max(FILL_VALUES) and features.max() < 1e30):
         filled = np.isin(features, FILL_VALUES) | (np.abs(features) >= 1e30)
         features = np.where(filled, np.float32("nan"), features)
-    if recognise_product(list(columns)) == AEF:
-        codes = np.nan_to_num(features, nan=AEF_NODATA)
-        # Points sampled from the published files hold their integer codes.
-        if (codes == codes.round()).all() and (np.abs(codes) <= 128).all():
-            return decode_aef(codes)
-    return features
+    # Points sampled from the published files hold their integer codes.
+    return decode_aef_floats(features) if recognise_product(list(columns)) == AEF else features
 
 
 def matching_columns(table: Table, key: str, pattern: str) -> list[str]:

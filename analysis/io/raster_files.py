@@ -20,6 +20,7 @@ from analysis.spatial.tiles import Grid
 
 AEF, TESSERA = "AEF", "TESSERA"
 AEF_NODATA = -128
+AEF_CODES_ABOVE = 20  # the codes of a unit vector reach 45 or more; no standard score comes near
 REMOTE_SOURCE = re.compile(rb"<Source(Filename|Dataset)[^>]*>[^<]*(://|/vsi(?!zip|gzip|tar))")
 Y_NAMES, X_NAMES = ("y", "lat", "latitude"), ("x", "lon", "longitude")
 
@@ -110,11 +111,11 @@ class RasterFile:
 
 
 def decode_aef_floats(values: np.ndarray) -> np.ndarray:
-    """Decoded values lie within ±1, so larger ones are integer codes saved as floats, or fill."""
-    if not (np.abs(values) > 2).any():
+    """Decoded values lie within ±1, so far larger ones are codes saved as floats, or fill."""
+    if not (np.abs(values) > AEF_CODES_ABOVE).any():
         return values
-    values[~(np.abs(values) < 128).all(axis=-1)] = np.nan
-    coded = (np.abs(values) > 2).any(axis=-1)
+    values = np.where((np.abs(values) < 128).all(axis=-1, keepdims=True), values, np.nan)
+    coded = (np.abs(values) > AEF_CODES_ABOVE).any(axis=-1)
     values[coded] = decode_aef(values[coded].round())
     return values
 
@@ -269,14 +270,7 @@ class TesseraTile(RasterFile):
         self.scales_path = path.with_name(f"{path.stem}_scales.npy")
         if not self.scales_path.exists():
             raise InputError(f"{path.name} needs {self.scales_path.name} beside it.")
-        places = ("", "global_0.1_degree_tiff_all/", "landmasks/", "landmasks/*/")
-        masks = (
-            mask
-            for folder in path.absolute().parents[:5]
-            for place in places
-            for mask in sorted(folder.glob(f"{place}{path.stem}.tiff"))
-        )
-        if (mask := next(masks, None)) is None:
+        if (mask := find_land_mask(path)) is None:
             raise InputError(f"{path.name} needs its land mask {path.stem}.tiff, which places it.")
         codes, scales = np.load(path, mmap_mode="r"), np.load(self.scales_path, mmap_mode="r")
         with _open_quietly(str(mask)) as dataset:
@@ -288,6 +282,18 @@ class TesseraTile(RasterFile):
     def _stored(self, rows: slice, columns: slice, bands: list[int]) -> np.ndarray:
         codes, scales = (np.load(path, mmap_mode="r") for path in (self.path, self.scales_path))
         return decode_tessera(codes[rows, columns], scales[rows, columns])
+
+
+def find_land_mask(tile: Path) -> Path | None:
+    """The GeoTIFF that places a TESSERA tile, beside it or in a folder above."""
+    places = ("", "global_0.1_degree_tiff_all/", "landmasks/", "landmasks/*/")
+    masks = (
+        mask
+        for folder in tile.absolute().parents[:5]
+        for place in places
+        for mask in sorted(folder.glob(f"{place}{tile.stem}.tiff"))
+    )
+    return next(masks, None)
 
 
 def open_file(path: Path, variable: str | None, year: int | None) -> RasterFile:

@@ -18,7 +18,7 @@ from scipy.ndimage import map_coordinates
 
 from analysis.errors import InputError
 from analysis.files import replacing
-from analysis.io.raster_files import RasterFile, open_file
+from analysis.io.raster_files import RasterFile, find_land_mask, open_file
 from analysis.io.source import Source
 from analysis.spatial.mercator import turns_towards
 from analysis.spatial.tiles import Grid
@@ -44,6 +44,11 @@ class RasterSource(Source):
         """See `open_mosaics`."""
         return open_mosaics(self.files(), self.variable, self.year)
 
+    def content_files(self) -> list[Path]:
+        """With the land masks of TESSERA tiles, which may lie in another folder."""
+        tiles = [path for path in self.files() if path.suffix.lower() == ".npy"]
+        return [*super().content_files(), *filter(None, map(find_land_mask, tiles))]
+
 
 class Raster:
     """Files seen as one raster on the first file's pixels. The first valid value of a pixel wins.
@@ -67,6 +72,15 @@ class Raster:
         (top, left), (bottom, right) = extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)
         self.grid = window_grid(first.grid, (top, left, bottom - top, right - left))
         self._extents = extents - [top, left, top, left]
+        self._in_degrees = _is_in_degrees(self.grid)  # and so it may run past ±180°
+
+    def refuse_twins(self, advice: str) -> None:
+        """Of two files on the very same pixels, such as two years, one would hide the other."""
+        seen: dict[Grid, Path] = {}
+        for file in self.files:
+            if (twin := seen.setdefault(file.grid, file.path)) != file.path:
+                names = " and ".join("/".join(path.parts[-2:]) for path in (twin, file.path))
+                raise InputError(f"{names} cover the same ground; {advice}.")
 
     def blocks(self, size: int) -> list[Block]:
         """The windows, `size` pixels square but at the edges, that touch a file, row by row."""
@@ -89,11 +103,13 @@ class Raster:
         """The value under each pixel centre of any north-up grid. Nothing is interpolated."""
         chosen = list(range(len(self.bands)) if bands is None else bands)
         top, left, bottom, right = _extent(grid, self.grid)
-        near = (self._extents[:, :2] < [bottom, right]) & (self._extents[:, 2:] > [top, left])
-        values = None
-        for index in np.flatnonzero(near.all(axis=1)):
-            part = _read_file(self.files[index], grid, chosen)
-            values = part if values is None else np.where(np.isnan(values), part, values)
+        starts, stops, values = self._extents[:, :2], self._extents[:, 2:], None
+        for turn in (0, 360, -360) if self._in_degrees else (0,):
+            shift = turn / self.grid.transform[0]
+            near = (starts < [bottom, right + shift]) & (stops > [top, left + shift])
+            for index in np.flatnonzero(near.all(axis=1)):
+                part = _read_file(self.files[index], grid, chosen, turn)
+                values = part if values is None else np.where(np.isnan(values), part, values)
         return _nodata(grid, chosen) if values is None else values
 
     def interpolate_onto(self, grid: Grid) -> np.ndarray:
@@ -119,7 +135,7 @@ class Raster:
     def locate(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The row and column that hold each point. They may lie outside the grid."""
         x, y = Transformer.from_crs(4326, self.grid.crs, always_xy=True).transform(lon, lat)
-        if CRS.from_user_input(self.grid.crs).is_geographic:  # the grid may run past ±180°
+        if self._in_degrees:
             x = x + turns_towards(np.asarray(x), grid_bounds(self.grid))
         return _pixel_of(self.grid, np.asarray(x), np.asarray(y))
 
@@ -228,10 +244,19 @@ def _nodata(grid: Grid, bands: list[int]) -> np.ndarray:
     return np.full((grid.height, grid.width, len(bands)), np.nan, np.float32)
 
 
-def _read_file(file: RasterFile, grid: Grid, bands: list[int]) -> np.ndarray:
-    if (offset := _offset(grid, file.grid)) is None:
+def _is_in_degrees(grid: Grid) -> bool:
+    return CRS.from_user_input(grid.crs).is_geographic
+
+
+def _read_file(file: RasterFile, grid: Grid, bands: list[int], turn: int) -> np.ndarray:
+    """The file on `grid`, whose longitudes are `turn` degrees less than the file's."""
+    placed = file.grid
+    if turn and _is_in_degrees(placed):
+        moved = Affine.translation(-turn, 0) @ Affine(*placed.transform)
+        placed = Grid(placed.crs, tuple(moved)[:6], placed.height, placed.width)
+    if (offset := _offset(grid, placed)) is None:
         values = _nodata(grid, bands)
-        _gather(file, *_pixel_of(file.grid, *pixel_centres(grid, file.grid.crs)), bands, values)
+        _gather(file, *_pixel_of(placed, *pixel_centres(grid, placed.crs)), bands, values)
         return values
     row, column = offset
     top, bottom = max(row, 0), min(row + grid.height, file.grid.height)

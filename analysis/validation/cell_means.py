@@ -13,13 +13,16 @@ from analysis.io.rasters import Block, open_mosaics, window_grid
 from analysis.io.reference import Reference
 from analysis.spatial.zonal import cell_squares, zonal_means
 
-MapFiles = AgbMapSource | list[Path]
-"""A study's input, or the rasters that its own model predicted."""
+ScenePaths = dict[int | None, list[Path]]
+"""The rasters that a study's own model predicted, by their scenes' year."""
+MapFiles = AgbMapSource | ScenePaths
 
 
 def open_years(files: MapFiles) -> dict[int | None, AgbMap]:
     """See `analysis.io.agb_maps.open_agb_map`."""
-    return {None: AgbMap(open_mosaics(files))} if isinstance(files, list) else open_agb_map(files)
+    if isinstance(files, dict):
+        return {year: AgbMap(open_mosaics(paths)) for year, paths in files.items()}
+    return open_agb_map(files)
 
 
 def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
@@ -28,6 +31,9 @@ def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
     Of several years, a cell takes the one nearest to its own, and the earlier of two as near.
     """
     maps, cells = open_years(files), reference.cells
+    squares = cell_squares(cells["lon"].to_numpy(), cells["lat"].to_numpy(), reference.cell_degrees)
+    if isinstance(files, dict):
+        return _average_scenes(maps, reference, squares).round(6)
     means = pd.DataFrame({"agb": np.nan, "coverage": 0.0, "year": np.nan}, cells.index)
     years = np.sort(np.array(list(maps), dtype=float))
     if len(years) == 1:
@@ -42,12 +48,33 @@ def average_map(reference: Reference, files: MapFiles) -> pd.DataFrame:
         gaps = np.abs(cells[["year"]].to_numpy() - years)
         means["year"] = np.where(cells["year"].notna(), years[gaps.argmin(axis=1)], np.nan)
 
-    squares = cell_squares(cells["lon"].to_numpy(), cells["lat"].to_numpy(), reference.cell_degrees)
     for year, agb_map in maps.items():
         chosen = np.ones(len(cells), bool) if year is None else means["year"].to_numpy() == year
         if chosen.any():
             means.loc[chosen, ["agb", "coverage"]] = _average_mosaics(agb_map, squares[chosen])
     return means.round(6)
+
+
+def _average_scenes(
+    maps: dict[int | None, AgbMap], reference: Reference, squares: np.ndarray
+) -> pd.DataFrame:
+    """Each year may show other ground, so a cell chooses among the years that cover it."""
+    cells, order = reference.cells, sorted(maps, key=lambda year: year or np.inf)
+    years = np.array(order, dtype=float)
+    agb, coverage = np.array([_average_mosaics(maps[year], squares) for year in order]).T
+    undecided = cells["year"].isna().to_numpy() & ((coverage > 0).sum(axis=1) > 1)
+    if undecided.any() and cells["year"].isna().all():
+        raise InputError(
+            f"{reference.name} has no years, but scenes of several years cover its cells; "
+            "keep the scenes of one year."
+        )
+    gaps = np.nan_to_num(np.abs(cells[["year"]].to_numpy() - years), nan=1e4)  # undated: last
+    nearest = np.where(coverage > 0, gaps, np.inf).argmin(axis=1)
+    chosen = np.arange(len(cells)), nearest
+    means = {"agb": agb[chosen], "coverage": coverage[chosen], "year": years[nearest]}
+    frame = pd.DataFrame(means, cells.index)
+    frame.loc[undecided] = [np.nan, 0.0, np.nan]
+    return frame
 
 
 def _average_mosaics(agb_map: AgbMap, squares: np.ndarray) -> np.ndarray:

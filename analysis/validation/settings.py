@@ -15,11 +15,15 @@ class RasterMap(AgbMapSource):
 
     Attributes
     ----------
-    trained_as : the head of this study's model that made it, whose training cells are left out.
+    trained_as : the head, if a model of this study's samples made it. Their cells are left out.
     """
 
     label: str | None = None
     trained_as: str | None = None
+
+
+class FoldModelMap(RasterMap):
+    """A raster that the dashboard made with the study's model of fold 1, which can test it."""
 
 
 class ColumnMap(Settings):

@@ -15,11 +15,17 @@ from analysis.io.rasters import Raster, open_raster
 from analysis.io.reference import read_reference, read_regions
 from analysis.spatial.zonal import cell_squares
 from analysis.validation.assessment import Assessment
-from analysis.validation.cell_means import average_map, open_years
+from analysis.validation.cell_means import ScenePaths, average_map, open_years
 from analysis.validation.chips import Chips, cut_chips
 from analysis.validation.comparison import ALL, compare_maps
 from analysis.validation.filters import filter_cells, training_distances
-from analysis.validation.settings import ColumnMap, ModelMap, RasterMap, ValidationSettings
+from analysis.validation.settings import (
+    ColumnMap,
+    FoldModelMap,
+    ModelMap,
+    RasterMap,
+    ValidationSettings,
+)
 
 
 class ValidationStages:
@@ -29,7 +35,7 @@ class ValidationStages:
         self, settings: ValidationSettings, cache: Cache, biomass: BiomassStages | None
     ) -> None:
         self.settings = settings
-        self._files: dict[str, AgbMapSource | Stage[list[Path]]] = {}
+        self._files: dict[str, AgbMapSource | Stage[ScenePaths]] = {}
         columns, trained_at = {}, []
         for name, one in settings.maps.items():
             if isinstance(one, ColumnMap):
@@ -40,7 +46,8 @@ class ValidationStages:
             if head := one.head if isinstance(one, ModelMap) else one.trained_as:
                 if biomass is None:
                     raise InputError(f"validation.maps.{name} needs a [biomass] section.")
-                trained_at.append(biomass.training_places(head))
+                of_fold_model = isinstance(one, ModelMap | FoldModelMap)
+                trained_at.append(biomass.training_places(head, of_fold_model))
                 if isinstance(one, ModelMap):
                     self._files[name] = biomass.predicted_rasters(head)
 
@@ -135,7 +142,7 @@ class ValidationStages:
         maps = {
             name: agb_map
             for name, by_year in self._opened.items()
-            if (agb_map := by_year.get(None) or by_year.get(years[name]))
+            if (agb_map := by_year.get(years[name]) or by_year.get(None))
         }
         side = comparison.cell_degrees
         return cut_chips(cell["lon"], cell["lat"], side, cell["agb"], maps, self._imagery)

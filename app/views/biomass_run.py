@@ -9,7 +9,6 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 
-from analysis.biomass.features import layers_of
 from analysis.biomass.inference import plan_model
 from analysis.biomass.model import load_model
 from analysis.biomass.results import model_title
@@ -18,7 +17,7 @@ from analysis.errors import InputError
 from analysis.io.rasters import RasterSource
 from analysis.io.source import Source
 from analysis.pipeline import Pipeline
-from analysis.validation.settings import ModelMap, RasterMap, ValidationSettings
+from analysis.validation.settings import FoldModelMap, ModelMap, ValidationSettings
 from app.state import Entry, Visitor
 from app.views.parts import card, column, html, message, row
 from app.views.pending import Pending
@@ -97,7 +96,7 @@ class RunCard(pn.viewable.Viewer):
 
     def _layer_names(self) -> list[str]:
         if own := self._models.get(self._choice.value):
-            return list(layers_of(own[1], self._stages.settings.layers))
+            return list(self._stages.settings.layer_names(own[1]))
         return [layer.name for layer in load_model(self._model_path()).description.stack.layers]
 
     def _start(self) -> None:
@@ -150,7 +149,7 @@ class RunCard(pn.viewable.Viewer):
     def _validate(self, run: Run, reference: str) -> None:
         study, name = self._pipeline.study, run.paths[0].stem
         label = f"{run.scene.maps[0].title} ({run.scene.name})"
-        new = RasterMap(path=tuple(map(str, run.paths)), label=label, trained_as=run.study_head)
+        new = FoldModelMap(path=tuple(map(str, run.paths)), label=label, trained_as=run.study_head)
         if study.validation:
             # Maps are scored on the cells that all cover, so the study's own scenes make way.
             others = {

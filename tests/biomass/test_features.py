@@ -43,7 +43,6 @@ def test_land_cover_and_coordinates_land_in_their_channels():
     assert_array_equal(built["land cover 112"], [1, 0, np.nan])
     assert_array_equal(built["land cover 20"], [0, 0, np.nan])
     assert_allclose([built["longitude sine"], built["latitude sine"]], 1)
-    assert input_stack("aef+", LAYERS, coordinates=False).channels == stack.channels[:-4]
 
 
 def test_a_missing_layer_is_named():

@@ -80,6 +80,16 @@ def test_int8_equals_decoded_whatever_the_fill(predict, aef, tmp_path, fill):
     assert_allclose(result, predict(aef), atol=1e-4)
 
 
+def test_unnamed_codes_are_decoded_for_a_model_of_aef(predict, aef, tmp_path):
+    merged = write_tiff(tmp_path / "merged.tif", CODES.astype("float32"))
+    assert_array_equal(predict(merged), predict(aef))
+
+
+def test_two_years_of_one_tile_are_refused(predict, aef, tmp_path):
+    with pytest.raises(InputError, match=r"aef\.tif and .*later\.tif cover the same ground"):
+        predict(aef, write_aef(tmp_path / "later.tif", CODES))
+
+
 def test_a_mosaic_equals_one_file(predict, aef, tmp_path):
     write_aef(tmp_path / "part-1.tif", CODES[21:, 11:], row=21, column=11, bottom_up=True)
     write_aef(tmp_path / "part-2.tif", CODES[:21])

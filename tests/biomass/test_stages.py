@@ -11,6 +11,7 @@ from analysis.biomass import experiments, findings, scenes
 from analysis.biomass.published import published_biomass
 from analysis.biomass.results import PROTOCOLS
 from analysis.biomass.scores import METRICS, Tally, summarise_residuals
+from analysis.errors import InputError
 from analysis.io.rasters import grid_bounds
 from analysis.metrics import regression_scores
 from tests.biomass.study_builders import landscape, plan, plan_landscape, vector_table, write_layer
@@ -90,9 +91,8 @@ def test_a_scene_scores_only_held_out_footprints_in_view(tmp_path, monkeypatch):
     assert scene.difference("Theirs", "Linear probe on noise") == pytest.approx(7, abs=0.01)
 
     held_out = scene.footprints.query("held_out")
-    assert (
-        len(scene.footprints) == 700 and held_out.merge(stages.training_places("lp").result()).empty
-    )
+    assert len(scene.footprints) == 700
+    assert held_out.merge(stages.training_places("lp", of_fold_model=True).result()).empty
     assert scene.scores()["rmse"].tolist() == pytest.approx([0, 7], abs=0.01)
     west, south, east, north = grid_bounds(scene.grid)
     assert set(scene.scores((west, south, west + 800, north))["n"]) == {
@@ -103,7 +103,28 @@ def test_a_scene_scores_only_held_out_footprints_in_view(tmp_path, monkeypatch):
 
     stages.write_maps(tmp_path / "out")
     (written,) = (tmp_path / "out").iterdir()
-    assert written.read_bytes() == stages.predicted_rasters("lp").result()[0].read_bytes()
+    assert written.read_bytes() == stages.predicted_rasters("lp").result()[None][0].read_bytes()
+
+
+def test_a_scenes_ready_made_map_is_of_its_year_and_without_fill(tmp_path):
+    values, table = landscape(size=80, count=200)
+    for year in (2019, 2020):
+        agb = np.full((80, 80), year - 1900.0)
+        agb[:20], agb[-20:] = -9999, 65535
+        write_layer(tmp_path / f"theirs_{year}.tif", agb)
+
+    def scene_with(**year):
+        scene = {"name": "A", "maps": {"Theirs": "theirs_*.tif"}} | year
+        splits = {"block_degrees": 0.002}
+        stages = plan_landscape(tmp_path, values, table, splits=splits, scenes=[scene])
+        return stages.scenes["A"].result()
+
+    scene = scene_with(year=2020)
+    assert scene.map("Theirs").mean_agb == 120
+    expected = np.where(table["pixel_row"].between(20, 59), 120, np.nan)
+    np.testing.assert_array_equal(scene.at_footprints["Theirs"], expected)
+    with pytest.raises(InputError, match="2019, 2020: set the `year` of scene A"):
+        scene_with()
 
 
 def test_ready_made_results_need_no_samples_and_are_credited(tmp_path):

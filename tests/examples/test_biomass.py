@@ -56,4 +56,4 @@ def test_neighbours_help_in_the_simulated_world():
     )
     assert (rmse["fcn_film"] < 0.8 * rmse["lp"]).all()
     assert stages.metrics()["protocol"].nunique() == 8
-    assert len(stages.predicted_rasters("fcn_film").result()) == len(stages.scenes)
+    assert len(stages.predicted_rasters("fcn_film").result()[2020]) == len(stages.scenes)

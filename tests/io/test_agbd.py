@@ -6,7 +6,7 @@ import pytest
 
 from analysis.errors import InputError
 from analysis.io.agbd import S2_BANDS, AgbdPatches
-from tests.biomass.study_builders import QUICK_FCN, plan
+from tests.biomass.study_builders import QUICK_FCN, plan, write_layer
 
 
 def write_samples(group, count, seed=0):
@@ -94,6 +94,23 @@ def test_full_files_give_places_years_and_aef_plus(full, tmp_path):
     ]
     inputs = stages.stages()[1].result()
     assert inputs.centres[:, inputs.stack.channels.index("slope")] == pytest.approx(45)
+
+
+def test_a_model_of_agbd_files_maps_a_scene_of_the_four_layers(tmp_path):
+    with h5py.File(tmp_path / "AGBD-Lite-train.h5", "w") as file:
+        write_samples(file, 90)
+    levels = {"sentinel2": [0.2] * 12, "palsar": [-23] * 2, "dem": [120], "land_cover": [112]}
+    for name, bands in levels.items():
+        write_layer(tmp_path / f"{name}.tif", np.full((4, 4, len(bands)), bands, "f4"))
+    scene = {"name": "A", "layers": {name: f"{name}.tif" for name in levels}}
+    study = {"samples": "AGBD-Lite-train.h5", "heads": ["lp"]}
+    (mapped,) = plan(tmp_path, scenes=[scene], **study).scenes["A"].result().maps
+    assert np.isfinite(mapped.agb).all()
+
+    dated = plan(tmp_path, agbd_extras=["day_of_year"], **study).stages()[1].result()
+    assert [layer.name for layer in dated.stack.layers] == [*levels, "day_of_year"]
+    with pytest.raises(InputError, match="needs canopy_height, which neither"):
+        plan(tmp_path, agbd_extras=["canopy_height"], **study).stages()[1].result()
 
 
 def test_lite_trains_on_its_own_split_without_copying_patches(tmp_path):

@@ -12,7 +12,7 @@ from rasterio.vrt import WarpedVRT
 
 from analysis.errors import InputError
 from analysis.io import rasters
-from analysis.io.rasters import open_mosaics, open_raster, pixel_centres, write_cog
+from analysis.io.rasters import RasterSource, open_mosaics, open_raster, pixel_centres, write_cog
 from analysis.spatial.tiles import Grid
 from tests.io.raster_builders import (
     AEF_BANDS,
@@ -128,6 +128,22 @@ def test_reading_onto_another_crs_agrees_with_locating_points(patchwork, monkeyp
     assert_array_equal(raster.read_onto(grid)[..., 0], whole[raster.locate(*pixel_centres(grid))])
 
 
+@pytest.mark.parametrize(
+    "grid",
+    [
+        Grid("EPSG:4326", (1, 0, -3, 0, -1, 2), 2, 6),
+        Grid("EPSG:4326", (0.7, 0, -3.1, 0, -0.7, 1.9), 2, 9),
+        Grid("EPSG:32621", (50_000, 0, 300_000, 0, -50_000, 200_000), 3, 8),
+        Grid("EPSG:32660", (50_000, 0, 600_000, 0, -50_000, 200_000), 3, 8),
+    ],
+)
+def test_a_raster_from_0_to_360_degrees_is_read_in_the_west_too(tmp_path, grid):
+    place = {"crs": 4326, "transform": Affine(1, 0, 0, 0, -1, 3)}
+    path = write_tiff(tmp_path / "a.tif", np.tile(np.arange(360.0), (4, 1)), **place)
+    lon = pixel_centres(grid, "EPSG:4326")[0]
+    assert_array_equal(open_raster(path).read_onto(grid)[..., 0], np.floor(lon % 360))
+
+
 def test_interpolation_recovers_a_plane(tmp_path):
     rows, columns = np.mgrid[:8, :8]
     coarse = open_raster(write_tiff(tmp_path / "dem.tif", 3.0 * rows + 6.0 * columns, pixel=30))
@@ -195,7 +211,9 @@ def test_tessera_tiles_and_zarr_are_scaled(tmp_path):
     with pytest.raises(InputError, match="needs its land mask"):
         open_raster(sorted(folder.iterdir()))
     (tmp_path / "global_0.1_degree_tiff_all").mkdir()
-    write_tiff(tmp_path / "global_0.1_degree_tiff_all/grid_0.15_52.05.tiff", np.ones((12, 9)))
+    mask = tmp_path / "global_0.1_degree_tiff_all/grid_0.15_52.05.tiff"
+    write_tiff(mask, np.ones((12, 9)))
+    assert mask in RasterSource(path="*.npy", folder=folder).content_files()
     xr.Dataset(
         {"embeddings": (("y", "x", "band"), codes), "scales": (("y", "x"), scales)},
         attrs={"proj:code": "EPSG:32632", "spatial:transform": NORTH_UP},

@@ -90,6 +90,13 @@ def test_each_cell_takes_the_nearest_year(write_raster, validate, tmp_path, layo
         validate(cells, f"maps.ours = {{ path = {path}, year = 2015 }}").comparison.result()
 
 
+def test_the_year_of_a_projects_folder_dates_no_map(write_raster, validate):
+    write_raster("thesis_2026/agb.tif", flat(1))
+    for year in ("", ", year = 2015"):
+        stages = validate(CELLS, f'maps.ours = {{ path = "thesis_2026/agb.tif"{year} }}')
+        assert stages.comparison.result().years["ours"].isna().all()
+
+
 def test_tiles_numbered_like_years_form_one_mosaic(write_raster, validate):
     write_raster("tile_2001.tif", flat(1)[:, :15])
     write_raster("tile_2002.tif", flat(3)[:, :5], west=10.15)
