@@ -1,6 +1,7 @@
 """Standardised features in cache-sized blocks, from an array that may exceed memory."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -33,7 +34,7 @@ class StandardisedRows:
         moments: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         self.features, self.rows, self.device = features, rows, device
-        self.width = features.shape[1]
+        self.width, self._scratch = features.shape[1], threading.local()
         on_gpu = device.type == "cuda"
         self.block_rows = max(64, (GPU_BLOCK_VALUES if on_gpu else CPU_BLOCK_VALUES) // self.width)
         self.moments = mean, scale = moments or self._moments()
@@ -72,7 +73,7 @@ class StandardisedRows:
         return _map_rows, (layout, self.rows, self.device, self.moments)
 
     def map_blocks(self, function: Callable[[slice, torch.Tensor], Result]) -> list[Result]:
-        """`function` of each consecutive span of positions and its (rows, d) values, in order."""
+        """`function` of each consecutive span of positions and its (rows, d) values, not to keep."""
 
         def apply(span: slice) -> Result:
             if self._resident is not None:
@@ -94,12 +95,16 @@ class StandardisedRows:
         return [slice(start, start + self.block_rows) for start in starts]
 
     def _read(self, rows: np.ndarray, origin: torch.Tensor | float) -> torch.Tensor:
-        """A fresh copy of the rows, less `origin`."""
+        """The rows less `origin`, valid until this thread reads again."""
         first, last = rows[0], rows[-1]
         is_run = last - first + 1 == len(rows)
         block = self.features[first : last + 1] if is_run else take_rows(self.features, rows)
         # Unlike `from_numpy`, DLPack shares a read-only array without complaint.
-        offsets = torch.from_dlpack(np.ascontiguousarray(block)).to(self.device) - origin
+        values = torch.from_dlpack(np.ascontiguousarray(block)).to(self.device)
+        # A new block each time would leave the heap as large as the file, in holes.
+        if len(getattr(self._scratch, "block", ())) < len(values):
+            self._scratch.block = torch.empty_like(values)
+        offsets = torch.sub(values, origin, out=self._scratch.block[: len(values)])
         release_pages(self.features, first, last)
         return offsets
 

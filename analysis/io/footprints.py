@@ -15,7 +15,7 @@ from analysis.io.dropped import count_dropped, dropped_cells, dropped_rows, join
 from analysis.io.gedi import is_granule, read_granule
 from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.sample_tables import Batch, Columns, SamplesSource, table_samples
-from analysis.io.tables import file_name, nothing_left, read_tables
+from analysis.io.tables import nothing_left, read_tables
 from analysis.spatial.continents import continent_of
 
 COLUMN_TYPES = {"lon": "f8", "lat": "f8", "agb": "f4", "year": "i2", "split": "i1", "row": "i8"}
@@ -133,7 +133,7 @@ def read_footprints(
 
 def _granule_samples(source: SamplesSource) -> Iterator[Batch]:
     for path in progress.track(source.files()):
-        batch = table_samples(read_granule(path, file_name(path, source)), source, {})
+        batch = table_samples(read_granule(path, source.file_name(path)), source, {})
         # Most of a granule's shots fail its filters, and none has a row that a user could look up.
         counts = join_dropped([count_dropped(batch.dropped).assign(row=pd.NA)])
         yield Batch(batch.name, batch.frame.assign(row=0), counts.astype({"row": "Int64"}))
