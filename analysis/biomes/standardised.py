@@ -73,7 +73,7 @@ class StandardisedRows:
         return _map_rows, (layout, self.rows, self.device, self.moments)
 
     def map_blocks(self, function: Callable[[slice, torch.Tensor], Result]) -> list[Result]:
-        """`function` of each consecutive span of positions and its (rows, d) values, not to keep."""
+        """`function` of each span of positions and its (rows, d) values, which it must not keep."""
 
         def apply(span: slice) -> Result:
             if self._resident is not None:
