@@ -23,8 +23,11 @@ def main() -> None:
         print(f"\n## {part}\n", flush=True)
         if part == "inference":
             import_module("benchmarks.inference").main(options.device)
-        elif part in ("maps", "interfaces"):
-            import_module(f"benchmarks.{part}").main()
+        elif part == "maps":
+            timing = import_module("benchmarks.timing")
+            import_module("benchmarks.maps").main(study=str(timing.simulated_study(timing.PAPER)))
+        elif part == "interfaces":
+            import_module("benchmarks.interfaces").main()
         else:
             getattr(import_module("benchmarks.studies"), part)(options.device)
 

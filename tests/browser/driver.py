@@ -16,7 +16,8 @@ expect.set_options(timeout=20_000)
 
 # Figures are canvases, so tests read Bokeh's models and views, found by the names they were given.
 FINDERS = """
-window.model = name => [...Bokeh.documents[0].all_models].findLast(one => one.name === name)
+window.model = name => [...window.Bokeh?.documents?.[0]?.all_models ?? []]
+    .findLast(one => one.name === name)
 window.view = name => model(name) && Bokeh.index.find_one(model(name))
 """
 

@@ -32,7 +32,8 @@ def write_own_study(folder):
 
 def test_home_opens_a_study_and_the_address_follows(visit):
     tab = visit()
-    card = tab.page.locator(".study-card").filter(has_text="Simulated island")
+    # The visitor's own studies come first, and another test's may have this title.
+    card = tab.page.locator(".study-card").filter(has_text="Simulated island").last
     expect(card.get_by_text("Simulated data")).to_be_visible()
     card.get_by_role("button", name="Open").click()
     expect(tab.page).to_have_url(f"{tab.server}/?study=simulated")

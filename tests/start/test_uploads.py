@@ -4,6 +4,7 @@ import io
 import json
 import sqlite3
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import geopandas as gpd
@@ -218,7 +219,8 @@ def test_the_server_counts_the_bytes_and_knows_only_open_pages(home, monkeypatch
         server.stop()
         return codes
 
-    assert asyncio.run(statuses()) == [403, 400, 200]
+    with ThreadPoolExecutor() as apart:  # Playwright may hold this thread's event loop
+        assert apart.submit(asyncio.run, statuses()).result() == [403, 400, 200]
     assert "at most" in inbox.fault
     inbox.take().admit()
     assert held(home) == {"uploads/a.csv": b"whole"}
