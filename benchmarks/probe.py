@@ -16,8 +16,8 @@ from analysis import SoftmaxProbe
 from benchmarks.timing import Comparison, timed
 
 OBJECTIVE_TOLERANCE = 1e-5
-SAMPLE_VALUES = 16_000_000
-SAGA_VALUES = 5_000_000
+SAMPLE_VALUES = 96_000_000  # tiles × features × classes
+SAGA_VALUES = 30_000_000
 
 
 class Stop(Exception):
@@ -63,7 +63,8 @@ def _sample(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Standardised tiles, their class numbers, and the optimum that Ecotone finds on them."""
     rows = np.flatnonzero(labels >= 0)
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[: values // features.shape[1]])
+    count = values // (features.shape[1] * len(np.unique(labels[rows])))
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:count])
     scaled = StandardScaler().fit_transform(features[rows].astype(np.float64))
     codes = np.unique(labels[rows], return_inverse=True)[1]
     return scaled, codes, _objective(SoftmaxProbe().fit(scaled, codes), scaled, codes)

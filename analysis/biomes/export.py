@@ -1,15 +1,19 @@
 """The biome map as a file for a GIS."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
 
 from analysis.biomes.results import BiomeMap
+from analysis.io.disk_arrays import chunks
 from analysis.io.rasters import write_cog
-from analysis.spatial.tiles import Grid
+from analysis.spatial.tiles import Grid, Tiles
 
 WINDOW = 512
 
@@ -30,8 +34,19 @@ def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
         _write_cells(folder / "biome_labels.tif", tiles.grid, tiles.cells, numbers, nodata=0)
     else:
         names = {name: pd.Categorical.from_codes(label, classes) for name, label in labels.items()}
-        frame = gpd.GeoDataFrame(table.assign(**names), geometry=tiles.shapes(), crs=4326)
-        frame.to_parquet(folder / "biomes.parquet")
+        _write_shapes(folder / "biomes.parquet", tiles, table.assign(**names))
+
+
+def _write_shapes(path: Path, tiles: Tiles, table: pd.DataFrame) -> None:
+    """GeoParquet in degrees, a chunk at a time, since a polygon takes a kilobyte of memory."""
+    columns = pa.Table.from_pandas(table, preserve_index=False)
+    geometry = {"encoding": "WKB", "geometry_types": []}
+    geo = {"version": "1.0.0", "primary_column": "geometry", "columns": {"geometry": geometry}}
+    schema = columns.schema.append(pa.field("geometry", pa.binary()))
+    with pq.ParquetWriter(path, schema.with_metadata({"geo": json.dumps(geo)})) as writer:
+        for rows in chunks(len(tiles)):
+            shapes = pa.array(shapely.to_wkb(tiles.shapes(rows)), pa.binary())
+            writer.write_table(columns[rows].append_column("geometry", shapes))
 
 
 def _write_cells(
