@@ -143,8 +143,8 @@ def test_the_finding_follows_the_results(scores, map_label, blurred_map, words):
 
 
 def test_changing_the_folds_does_not_refit_the_probe(write_gradient, tmp_path):
-    study, cache = write_gradient(tmp_path), Cache()
-    open_study(study).biomes.species_scores.result()
+    study, cache = write_gradient(tmp_path), Cache(tmp_path)
+    open_study(study, cache=Cache(tmp_path)).biomes.species_scores.result()
     study.write_text(study.read_text().replace("folds = 3", "folds = 2"))
     assert open_study(study, cache=cache).biomes.species_scores.result().fold.max() == 2
     assert all("fold" in title for title in cache.computed) and len(cache.computed) == 4
