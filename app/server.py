@@ -10,9 +10,10 @@ import panel as pn
 
 from app import assets
 from app.inbox import ROUTE, UploadHandler
-from app.state import Entry, Job, Library, Visitor
+from app.state import Entry, Job, Library
 from app.views.pages import PAGES, pages_of
 from app.views.shell import Shell
+from app.visitor import Visitor
 
 ADDRESS = "127.0.0.1"
 

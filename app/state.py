@@ -1,4 +1,4 @@
-"""What all visitors share (studies and running work), and what each has alone."""
+"""What all visitors share: studies and running work."""
 
 import threading
 from collections.abc import Callable
@@ -6,8 +6,6 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import param
 
 from analysis.cache import Cache
 from analysis.errors import InputError
@@ -146,23 +144,3 @@ class Library:
         if key not in self.entries:
             self.entries[key] = Entry(path, self.cache)
         return key
-
-
-class Visitor(param.Parameterized):
-    """Where one browser tab is. A page keeps its own controls."""
-
-    study = param.String("", doc="A key of the library; empty on Home.")
-    page = param.String("", doc="A key of `app.views.pages.PAGES`; empty for the study's first.")
-    drawer = param.Tuple(None, length=2, doc="The drawer's title and content; None if it is shut.")
-
-    def __init__(self, library: Library, **params: Any) -> None:
-        super().__init__(**params)
-        self.library = library
-
-    def go(self, study: str = "", page: str = "") -> None:
-        """Show a study's page, or Home."""
-        self.param.update(study=study, page=page, drawer=None)
-
-    def open_drawer(self, title: str, content: Any) -> None:
-        """Show any Panel object beside the page, under a plain-text title."""
-        self.drawer = (title, content)

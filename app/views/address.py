@@ -6,7 +6,7 @@ import panel as pn
 import param
 from panel.custom import JSComponent
 
-from app.state import Visitor
+from app.visitor import Visitor
 
 KEYS = ("study", "page")
 

@@ -19,10 +19,10 @@ from app.plots.biomass_errors import (
     residual_boxes,
 )
 from app.plots.theme import DENSITY, INK
-from app.state import Visitor
 from app.views.biomass_footprint import open_test_sample
 from app.views.parts import card, column, html, note, ramp_html, row, toggles
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 GROUPINGS = {"By biomass": "agb", "By region": "region", "By land cover": "land_cover"}
 CLICK_REACH_PX = 8

@@ -14,9 +14,9 @@ from app.plots.maps import map_figure
 from app.plots.places import place_text
 from app.plots.theme import BIOMASS, GREY, INK
 from app.plots.validation_cell import biomass_picture, imagery_picture
-from app.state import Visitor
 from app.views.parts import column, heading, html, note, ramp_html, stats, table
 from app.views.validation_cell import chip_grid
+from app.visitor import Visitor
 
 CHIP_RADIUS = 12
 MOST_LOCATOR_DOTS = 5000

@@ -21,13 +21,13 @@ from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
 from app.plots.biomass_maps import ScenePictures, cell_at, degree_bounds
 from app.plots.pointer import HoverLine
-from app.state import Visitor
 from app.views.biomass_footprint import open_mapped_footprint
 from app.views.biomass_panels import LinkedMaps
 from app.views.biomass_run import RunCard
 from app.views.pages import Page
 from app.views.parts import card, column, html, row, switch, table_html, toggles
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 SCORES = {"map": "Map", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r2": "R²"}
 FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "R²": ".2f", "Mean": ".1f"}

@@ -26,13 +26,13 @@ from app.plots.biomass_scores import (
     throughput_scatter,
     titled,
 )
-from app.state import Visitor
 from app.views import biomass_published as published
 from app.views.biomass_errors import ErrorsCard
 from app.views.biomass_published import chart
 from app.views.pages import Page
 from app.views.parts import card, column, html, legend_html, note, page, row, table
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 SCORES = {"n": "Samples", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r": "r", "r2": "R²"}
 FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "r": ".3f", "R²": ".3f"}

@@ -18,9 +18,10 @@ from analysis.io.rasters import RasterSource
 from analysis.io.source import Source
 from analysis.pipeline import Pipeline
 from analysis.validation.settings import FoldModelMap, ModelMap, ValidationSettings
-from app.state import Entry, Visitor
+from app.state import Entry
 from app.views.parts import card, column, html, message, row
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 MODEL_FILE = "A model file"
 FIELD: dict[str, Any] = {"size": "small", "sizing_mode": "stretch_width", "margin": 0}

@@ -23,11 +23,11 @@ from app.plots.biome_layers import (
 from app.plots.images import TileLayer
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.pointer import HoverLine, on_hover, on_pick
-from app.state import Visitor
 from app.views.class_panel import ClassPanel
 from app.views.pages import Page
 from app.views.parts import card, html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
 HEIGHT = {"height": "max(560px, 100vh - 110px - min(4.1vw, 77px))"}

@@ -5,8 +5,8 @@ from html import escape
 import panel as pn
 import panel_material_ui as pmui
 
-from app.state import Visitor
 from app.views.parts import column, html, row
+from app.visitor import Visitor
 
 WIDTH_PX = 500
 STYLES = {

@@ -10,10 +10,11 @@ import panel_material_ui as pmui
 
 from analysis.errors import InputError
 from analysis.examples.catalogue import EXAMPLE_NAMES
-from app.state import Entry, Visitor
+from app.state import Entry
 from app.views.pages import PAGES, pages_of
 from app.views.parts import SIMULATED, card, column, html, message, note, row
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 INTRODUCTION = """
 <h1 class="display">Biomes without hard edges, and biomass maps you can check.</h1>

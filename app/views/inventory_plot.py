@@ -11,9 +11,9 @@ from analysis.pipeline import Pipeline
 from app.assets import asset
 from app.plots.places import km_text, place_text
 from app.plots.theme import GREY, LINE, class_colours
-from app.state import Visitor
 from app.views.parts import column, heading, html, note, stats, stats_html, table, table_html
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 MOST_BARS = 8
 LEAST_SHARE = 0.001

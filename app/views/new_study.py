@@ -20,11 +20,11 @@ from analysis.start.survey import Input, survey
 from analysis.start.uploads import MOST_BYTES, Delivery, remove_upload, uploads_folder
 from app.inbox import Inbox
 from app.plots.preview import preview_map
-from app.state import Visitor
 from app.views.new_study_drop import DropZone
 from app.views.new_study_input import AS_LOW_AS_A_SELECT, FIELD, InputCard
 from app.views.parts import card, column, heading, html, legend_html, message, note, row
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 INTRODUCTION = """
 <h1>Start a study from your own files.</h1>

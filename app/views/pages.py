@@ -11,11 +11,20 @@ import panel as pn
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.study import Study
-from app.state import Visitor
+from app.visitor import Visitor
 
 # A browser learns of custom components only as it connects, so these cannot wait for their page.
 import_module("app.views.class_panel")
 import_module("app.views.new_study_drop")
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A page's live figure with its legend, fit to fill a slide, and its meaning in plain words."""
+
+    title: str
+    content: Any
+    sentence: str
 
 
 class Page(pn.viewable.Viewer):
@@ -24,11 +33,17 @@ class Page(pn.viewable.Viewer):
     def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
         super().__init__()
         self.visitor, self.pipeline = visitor, pipeline
+        name = f"{type(self).__module__}:{type(self).__name__}"
+        self.link = visitor.link(next(key for key in PAGES if PAGES[key].view == name))
 
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:
         """The stages to have ready, in order. Slower extras go in a `Pending` on the page."""
         return []
+
+    def exhibits(self) -> dict[str, Exhibit]:
+        """The figures that a story can show, the main one first. Saved stories hold their keys."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from analysis.pipeline import Pipeline
 from app.assets import asset
 from app.plots import theme
-from app.state import Entry, Visitor
+from app.state import Entry
 from app.views.about import about_study
 from app.views.address import Address
 from app.views.drawer import Drawer
@@ -18,6 +18,7 @@ from app.views.home import NEW_STUDY, Home, StudyCard
 from app.views.pages import PAGES, Page, pages_of
 from app.views.parts import SIMULATED, column, html, message, row
 from app.views.pending import Pending
+from app.visitor import Visitor
 
 TOKENS = {
     "ink": theme.INK,

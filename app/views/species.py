@@ -23,11 +23,11 @@ from app.plots.pointer import on_pick
 from app.plots.species_maps import fold_map, mark_plots
 from app.plots.species_scores import SOURCE_COLOURS, auc_chart, decomposition_panels, gain_chart
 from app.plots.species_tables import STYLE, auc_table
-from app.state import Visitor
 from app.views.inventory_plot import InventoryPlot
 from app.views.pages import Page
 from app.views.parts import card, column, html, legend_html, note, page, row, table, toggles
 from app.views.species_browser import SpeciesBrowser
+from app.visitor import Visitor
 
 AUC_MEANING = (
     "AUC is how often a plot with a species is ranked above a plot without it: "

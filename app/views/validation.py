@@ -22,7 +22,6 @@ from app.plots.pointer import HoverLine, on_hover
 from app.plots.points import Points
 from app.plots.theme import ACCENT
 from app.plots.validation import CellFigures, map_colours
-from app.state import Visitor
 from app.views.pages import Page
 from app.views.parts import (
     card,
@@ -39,6 +38,7 @@ from app.views.parts import (
 )
 from app.views.validation_cell import ReferenceCell
 from app.views.validation_filters import Filters
+from app.visitor import Visitor
 
 SCATTER_HEIGHT = {"height": "clamp(340px, 37vh, 560px)", "min-width": "250px", "flex": "1 1 0"}
 MAP_HEIGHT = {"min-height": "clamp(380px, 35vh, 560px)", "flex": "2 1 0"}

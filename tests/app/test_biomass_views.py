@@ -15,9 +15,10 @@ from analysis.pipeline import open_study
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
 from app.plots.biomass_maps import Picture, cell_at, degree_bounds, image_data
-from app.state import Library, Visitor
+from app.state import Library
 from app.views.biomass_maps import BiomassMapsPage
 from app.views.biomass_models import BiomassModelsPage
+from app.visitor import Visitor
 from tests.biomass.model_builders import random_model
 from tests.io.raster_builders import AEF_BANDS, NORTH, WEST, aef_codes, decoded, write_aef
 
