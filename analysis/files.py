@@ -1,29 +1,60 @@
 """Writing files so that none is ever seen half-written, or written by two at once."""
 
+import errno
+import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 from filelock import FileLock, Timeout
 
 from analysis import progress
 
+SCRATCH = ".ecotone-writing-"
+SPARE_BYTES = 2**16
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path of the same name, and move it to `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
-        yield Path(scratch, path.name)
-        Path(scratch, path.name).replace(path)
+    with scratch_folder(path.parent) as scratch:
+        with refusing_full_disk(path.parent):
+            yield scratch / path.name
+        (scratch / path.name).replace(path)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder that goes with the block or, if this process is killed, with the next."""
+    _sweep(parent)
+    folder = parent / f"{SCRATCH}{secrets.token_hex(8)}"
+    try:
+        with locked(folder.with_suffix(".lock")):
+            folder.mkdir()
+            yield folder
+    finally:
+        _discard(folder)
+
+
+@contextmanager
+def refusing_full_disk(folder: Path) -> Iterator[None]:
+    """Fail if the block has filled the disk: GDAL can cut a file short and report nothing."""
+    try:
+        yield
+    except Exception:  # each library has its own words for it
+        _check_room(folder)
+        raise
+    _check_room(folder)
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold a lock file against other threads and processes. The wait for it can be cancelled."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
+    lock = FileLock(path, thread_local=False)
     while not lock.is_locked:
         try:
             lock.acquire(timeout=0.25)
@@ -33,3 +64,30 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def discard_unless_locked(folder: Path) -> None:
+    """Delete `folder` and the lock of its name, unless someone holds that."""
+    with suppress(OSError), FileLock(folder.with_suffix(".lock"), timeout=0):
+        _discard(folder)
+
+
+@lru_cache  # once is enough, and a folder may hold a great many files
+def _sweep(parent: Path) -> None:
+    for left in {path.with_suffix("") for path in parent.glob(f"{SCRATCH}*")}:
+        discard_unless_locked(left)
+
+
+def _discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.with_suffix(".lock").unlink()
+
+
+def _check_room(folder: Path) -> None:
+    try:
+        with TemporaryFile(dir=folder) as probe:  # free space would not show a quota
+            probe.write(bytes(SPARE_BYTES))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(f"The disk of {folder} is full: make room, and run again.") from error

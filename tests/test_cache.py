@@ -1,6 +1,8 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,8 @@ import pytest
 import shapely
 
 from analysis import InputError
-from analysis.cache import Cache, keys
+from analysis.cache import Cache, NotComputed, keys
+from analysis.files import locked
 from analysis.io.source import Source
 from analysis.spatial.tiles import Tiles
 
@@ -176,3 +179,23 @@ def test_renaming_an_inputs_folder_counts_but_moving_the_study_does_not(tmp_path
     assert key(moved) == before
     (moved / "2019").rename(moved / "2020")
     assert key(moved) != before
+
+
+def test_who_may_not_compute_still_reads(folder):
+    for times, outcome in [(2, nullcontext()), (3, pytest.raises(NotComputed))]:
+        stage = plan(folder, times)
+        stage.cache.may_compute = lambda: False
+        with outcome:
+            assert stage.result()["text"] == "abab"
+    assert not plan(folder, 3).is_cached()
+
+
+def test_interrupted_work_that_nobody_resumes_goes_in_the_end(folder):
+    old, running, recent = (plan(folder).cache.results / f"{name}.unfinished" for name in "abc")
+    for unfinished in (old, running, recent):
+        unfinished.mkdir()
+    for unfinished in (old, running):
+        os.utime(unfinished, (0, 0))
+    with locked(running.with_suffix(".lock")):
+        plan(folder, times=3).result()
+    assert [path.exists() for path in (old, running, recent)] == [False, True, True]

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def file_checksum(path: Path, memo_folder: Path) -> str:
     with path.open("rb") as stream:
         checksum = hashlib.file_digest(stream, "sha256").hexdigest()
     if settled:
-        with replacing(memo) as scratch:
+        with suppress(OSError), replacing(memo) as scratch:  # a full cache can still be read
             scratch.write_text(checksum)
     return checksum
 

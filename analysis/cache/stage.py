@@ -3,6 +3,7 @@
 import inspect
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -18,19 +19,30 @@ from analysis.cache import storage
 from analysis.cache.keys import code_version, digest, file_checksum
 from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
-from analysis.files import locked
+from analysis.files import discard_unless_locked, locked, refusing_full_disk
 from analysis.io.source import Source
 
 Result = TypeVar("Result")
+RESUMABLE_FOR_S = 14 * 24 * 3600
+
+
+class NotComputed(InputError):
+    """The result is not in the cache, and whoever asks for it may not compute."""
 
 
 class Cache:
-    """The folder of computed results: `folder`, else `ECOTONE_CACHE`, else the user's cache."""
+    """The folder of computed results: `folder`, else `ECOTONE_CACHE`, else the user's cache.
 
-    def __init__(self, folder: Path | None = None) -> None:
+    Where `may_compute` is given, it is asked before any stage is computed.
+    """
+
+    def __init__(
+        self, folder: Path | None = None, may_compute: Callable[[], bool] | None = None
+    ) -> None:
         chosen = folder or os.environ.get("ECOTONE_CACHE") or platformdirs.user_cache_dir("ecotone")
         self.folder = Path(chosen).expanduser().resolve()
         self.results = self.folder / "ecotone-results"
+        self.may_compute = may_compute
         self.computed: list[str] = []  # titles of the stages that had to be computed
 
     def stage(
@@ -57,6 +69,13 @@ class Cache:
         """Delete every result, and nothing else that the folder holds."""
         if self.results.exists():
             shutil.rmtree(self.results)
+
+    def discard_abandoned(self) -> None:
+        """Delete the interrupted stages that nobody has resumed for a fortnight."""
+        for folder in self.results.glob("*.unfinished"):
+            with suppress(FileNotFoundError):  # finished meanwhile
+                if folder.stat().st_mtime < time.time() - RESUMABLE_FOR_S:
+                    discard_unless_locked(folder)
 
 
 class Stage(Generic[Result]):
@@ -99,15 +118,20 @@ class Stage(Generic[Result]):
         return vars(self) | {"key": self.key, "_loaded": []}
 
     def _compute(self) -> Result:
+        if self.cache.may_compute and not self.cache.may_compute():
+            raise NotComputed(f"'{self.title}' has not been computed.")
         arguments = _resolve(self.arguments)
         with progress.step(self.title), locked(self.folder.with_suffix(".lock")):
             with suppress(storage.DamagedEntry):  # another process may have been quicker
                 return storage.load(self.folder)
+            if not self.cache.computed:
+                self.cache.discard_abandoned()
             unfinished = self.folder.with_suffix(".unfinished")
             unfinished.mkdir(exist_ok=True)
             if "folder" in inspect.signature(self.function).parameters:
                 arguments["folder"] = unfinished
-            storage.save(self.function(**arguments), unfinished)
+            with refusing_full_disk(self.cache.results):
+                storage.save(self.function(**arguments), unfinished)
             if self.is_stale():
                 shutil.rmtree(unfinished)
                 raise InputError(f"An input changed during '{self.title}': run the study again.")
