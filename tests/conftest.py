@@ -17,7 +17,9 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
     """One cache for the whole run, so that each example is computed once."""
-    folder = os.environ.get("ECOTONE_TEST_CACHE") or tmp_path_factory.mktemp("cache")
+    scratch = tmp_path_factory.getbasetemp()
+    of_all_workers = scratch.parent if "PYTEST_XDIST_WORKER" in os.environ else scratch
+    folder = os.environ.get("ECOTONE_TEST_CACHE") or of_all_workers / "cache"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ECOTONE_CACHE", str(folder))
         patch.setenv("ECOTONE_HOME", str(tmp_path_factory.mktemp("home")))
