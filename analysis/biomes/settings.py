@@ -8,6 +8,7 @@ from analysis.io.class_map import ClassMapSource
 from analysis.io.embeddings import EmbeddingsSource
 from analysis.io.plots import PlotsSource
 from analysis.io.source import Settings
+from analysis.io.tables import TableSource
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
@@ -26,6 +27,33 @@ class ScoringSettings(Settings):
     blend_weights: tuple[Fraction, ...] = Field(default=(0.25, 0.5, 0.75), min_length=1)
 
 
+class ZoneSource(TableSource):
+    """`[[biomes.stakes.zones]]`: polygons inside which some classes have other `values`."""
+
+    values: dict[str, float] = Field(min_length=1)
+
+
+class StakesSettings(Settings):
+    """`[biomes.stakes]`: a number that depends on a place's class, such as a legal reserve.
+
+    Attributes
+    ----------
+    values, others : the number by class, and of every class not named. A class without a number
+        is not compared.
+    zones : where two overlap, the later wins.
+    place_km : the radius of a ranked place; by default a sixtieth of the map's span.
+    note : what a visitor must know about these numbers.
+    """
+
+    name: str = Field(min_length=1)
+    unit: str = ""
+    values: dict[str, float] = Field(min_length=1)
+    others: float | None = None
+    zones: tuple[ZoneSource, ...] = ()
+    place_km: PositiveFloat | None = None
+    note: str = ""
+
+
 class BiomeSettings(Settings):
     """The inputs and choices of the continuous biome method."""
 
@@ -35,3 +63,4 @@ class BiomeSettings(Settings):
     probe_c: PositiveFloat = 1.0
     max_tile_widths: PositiveFloat = 3.0
     scoring: ScoringSettings = ScoringSettings()
+    stakes: StakesSettings | None = None

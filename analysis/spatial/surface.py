@@ -75,7 +75,7 @@ def build_surface(tiles: Tiles) -> Surface:
     centres = bounds_around(tiles.lon, tiles.lat)
     degrees = tiles.bounds()
     if tiles.are_points:
-        degrees = _squares(tiles, everything)[:, ::2].reshape(-1, 4)
+        degrees = point_squares(tiles, everything)[:, ::2].reshape(-1, 4)
     degrees = degrees + np.outer(turns_towards(tiles.lon, centres), [1, 0, 1, 0])
     west, south, east, north = degrees.T
     bounds = (float(west.min()), float(south.min()), float(east.max()), float(north.max()))
@@ -108,7 +108,7 @@ def _overview_window(boxes: np.ndarray, side_m: float) -> Window:
     return Window(west, south, west + width * pixel_m, south + height * pixel_m, width, height)
 
 
-def _squares(tiles: Tiles, chosen: np.ndarray) -> np.ndarray:
+def point_squares(tiles: Tiles, chosen: np.ndarray) -> np.ndarray:
     """(n, 4, 2) corners in degrees of the squares that points stand for."""
     lon, lat = tiles.lon[chosen], tiles.lat[chosen]
     half = np.degrees(np.sqrt(tiles.area_km2[chosen]) / EARTH_RADIUS_KM) / 2
@@ -122,7 +122,7 @@ def _edges(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The chosen tiles' edges in the plane, as `burn` takes them."""
     if tiles.outlines is None:
-        corners = _squares(tiles, chosen) if tiles.corners is None else tiles.corners[chosen]
+        corners = point_squares(tiles, chosen) if tiles.corners is None else tiles.corners[chosen]
         lon = corners[..., 0] + turns_towards(tiles.lon[chosen], bounds)[:, None]
         starts = np.array(project(lon, corners[..., 1]))
         ends = np.roll(starts, -1, axis=2)
