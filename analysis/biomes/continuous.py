@@ -40,6 +40,7 @@ def map_biomes(
     rows = np.flatnonzero(labels >= 0)
     probe = SoftmaxProbe(c, device=device).fit(embeddings.features, labels[rows], rows)
     probabilities = probe.predict_proba(embeddings.features, rows).astype(np.float32)
+    moments = probe.mean_, probe.scale_
     if embeddings.origin is None:
         dropped = dropped_cells(embeddings.name, len(labels) - len(rows), OUTSIDE)
     else:
@@ -53,8 +54,9 @@ def map_biomes(
         predicted_label=probabilities.argmax(axis=1).astype(np.int16),
         probabilities=probabilities,
         entropy=normalised_entropy(probabilities),
-        principal_rgb=principal_rgb(embeddings.features, rows, (probe.mean_, probe.scale_), device),
-        feature_count=embeddings.features.shape[1],
+        principal_rgb=principal_rgb(embeddings.features, rows, moments, device),
+        moments=moments,
+        weights=np.column_stack([probe.coef_, probe.intercept_]),
         converged=probe.converged_,
         dropped=dropped,
     )

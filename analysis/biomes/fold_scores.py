@@ -32,7 +32,10 @@ def score_fold(
 
     blurred = {km: representations.blurred_map(plots, km) for km in settings.blur_km}
     blur_km = best(blurred)
-    blends = {each: representations.blend(plots, blur_km, each) for each in settings.blend_weights}
+    blends = {
+        weight: representations.blend(plots, blur_km, weight, ~held_out)
+        for weight in settings.blend_weights
+    }
     blend_weight = best(blends)
     features = {
         "map_label": representations.one_hot(plots.table["map_label"], plots.map_classes),

@@ -82,20 +82,7 @@ class SoftmaxProbe(ClassifierMixin, BaseEstimator):
         """(tiles, classes) probabilities of `X`, or of its ascending `rows`."""
         check_is_fitted(self)
         data = self._read(X, rows, fitting=False)
-        weights = torch.tensor(np.column_stack([self.coef_, self.intercept_]), device=data.device)
-        if len(weights) == 1:
-            weights = torch.cat([-weights, weights]) / 2
-        probabilities = np.empty((len(data), len(weights)))
-
-        def predict(span: slice, block: torch.Tensor) -> None:
-            # In float64, equal rows stay equal to well within float32, wherever they lie.
-            logits = torch.addmm(weights[:, -1:], weights[:, :-1], block.double().T)
-            probabilities[span] = logits.softmax(dim=0).T.cpu().numpy()
-
-        data.map_blocks(predict)
-        if not np.isfinite(probabilities).all():
-            raise ValueError("The features hold NaN or infinite values.")
-        return probabilities
+        return apply_weights(data, np.column_stack([self.coef_, self.intercept_]))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """(tiles,) the most probable class."""
@@ -109,3 +96,21 @@ class SoftmaxProbe(ClassifierMixin, BaseEstimator):
             raise ValueError("rows must ascend.")
         moments = None if fitting else (self.mean_, self.scale_)
         return StandardisedRows(features, rows, choose_device(self.device), moments)
+
+
+def apply_weights(data: StandardisedRows, solution: np.ndarray) -> np.ndarray:
+    """(rows, classes) probabilities from a probe's `coef_`, with `intercept_` as a last column."""
+    weights = torch.tensor(solution, device=data.device)
+    if len(weights) == 1:
+        weights = torch.cat([-weights, weights]) / 2
+    probabilities = np.empty((len(data), len(weights)))
+
+    def predict(span: slice, block: torch.Tensor) -> None:
+        # In float64, equal rows stay equal to well within float32, wherever they lie.
+        logits = torch.addmm(weights[:, -1:], weights[:, :-1], block.double().T)
+        probabilities[span] = logits.softmax(dim=0).T.cpu().numpy()
+
+    data.map_blocks(predict)
+    if not np.isfinite(probabilities).all():
+        raise ValueError("The features hold NaN or infinite values.")
+    return probabilities

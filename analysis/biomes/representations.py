@@ -7,6 +7,8 @@ from scipy.special import softmax
 from analysis.biomes.results import MatchedPlots
 from analysis.spatial.sphere import lon_lat, unit_vectors, wrap_degrees
 
+LEAST_PROBABILITY = 1e-12
+
 
 def one_hot(labels: pd.Series, classes: list[str]) -> np.ndarray:
     """(plots, classes) with a 1 at each plot's label."""
@@ -32,9 +34,15 @@ def blurred_map(plots: MatchedPlots, blur_km: float) -> np.ndarray:
     return softmax(-plots.class_distance_km / blur_km, axis=1)
 
 
-def blend(plots: MatchedPlots, blur_km: float, weight: float) -> np.ndarray:
-    """(plots, map classes): `weight` of the blurred map, and the rest of the probabilities."""
-    mixed = weight * blurred_map(plots, blur_km)
-    columns = pd.Index(plots.map_classes).get_indexer(plots.classes)
-    mixed[:, columns] += (1 - weight) * plots.probabilities
-    return mixed
+def blend(plots: MatchedPlots, blur_km: float, weight: float, training: np.ndarray) -> np.ndarray:
+    """(plots, map classes + K): `weight` × the blurred map, beside the rest × log-probabilities.
+
+    A sure probe gives a class's whole interior the same probabilities, but their logarithms still
+    vary. These are centred, and scaled to the blurred map's variance on the `training` plots.
+    """
+    blurred = blurred_map(plots, blur_km)
+    logs = np.log(plots.probabilities.astype(np.float64).clip(LEAST_PROBABILITY))
+    logs -= logs.mean(axis=1, keepdims=True)
+    if np.ptp(logs[training], axis=0).any():
+        logs *= np.sqrt(blurred[training].var(axis=0).sum() / logs[training].var(axis=0).sum())
+    return np.hstack([weight * blurred, (1 - weight) * logs])

@@ -32,7 +32,8 @@ class BiomeMap:
     probabilities : (n, K) float32.
     entropy : (n,) float32, normalised to 0–1.
     principal_rgb : (n, 3) uint8, the embedding's first three principal components.
-    feature_count : the embedding's width.
+    moments : each feature's (width,) mean and scale, which standardise it.
+    weights : (K, width + 1) of the probe, intercept last; a single row for two classes.
     converged : whether the probe reached its optimum.
     dropped : tiles outside the map; see `analysis.io.dropped`.
     """
@@ -45,9 +46,15 @@ class BiomeMap:
     probabilities: np.ndarray
     entropy: np.ndarray
     principal_rgb: np.ndarray
-    feature_count: int
+    moments: tuple[np.ndarray, np.ndarray]
+    weights: np.ndarray
     converged: bool
     dropped: pd.DataFrame
+
+    @property
+    def feature_count(self) -> int:
+        """The embedding's width."""
+        return self.weights.shape[1] - 1
 
     @property
     def accuracy(self) -> float:

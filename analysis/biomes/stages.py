@@ -26,7 +26,7 @@ class BiomeStages:
     def __init__(self, settings: BiomeSettings, cache: Cache, device: str) -> None:
         self.class_map = cache.stage("Reading the class map", read_class_map, source=settings.map)
         self.embeddings = cache.stage(
-            "Reading the embeddings", read_embeddings, source=settings.embeddings
+            "Reading the embeddings", read_embeddings, source=settings.embeddings.without_years
         )
         tiles: dict[str, Stage] = {"class_map": self.class_map, "embeddings": self.embeddings}
         self.labels = cache.stage("Labelling the tiles", label_tiles, **tiles)

@@ -1,11 +1,13 @@
 """Tile embeddings from tables, GeoParquet or multi-band rasters."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from analysis.errors import InputError
 from analysis.io.feature_file import FeatureFile
@@ -25,12 +27,44 @@ class EmbeddingsSource(TableSource, RasterSource):
     average_repeats : averages the rows of a table that have one place but different vectors.
     stack : takes raster files as the bands of one image, not as the parts of a mosaic.
     coarsen : makes one tile of each square of that many raster cells a side.
+    years : the same ground in other years. An entry gives only the path or options that differ.
     """
 
     features: str | tuple[str, ...] | None = None
     average_repeats: bool = False
     stack: bool = False
     coarsen: int = Field(1, ge=1, le=1024)
+    years: dict[int, "EmbeddingsSource"] = Field(default_factory=dict)
+
+    @property
+    def without_years(self) -> Self:
+        """What the probe is fitted to, which adding a year leaves as it is."""
+        return self.model_copy(update={"years": {}})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_years(cls, value: Any) -> Any:
+        if not (isinstance(value, dict) and value.get("years")):
+            return value
+        if not isinstance(value["years"], dict):
+            raise ValueError('give each of `years` its input, as in { 2019 = "2019/*.tif" }')
+        shared = {key: entry for key, entry in value.items() if key != "years"}
+        years = {
+            year: shared | (entry if isinstance(entry, dict) else {"path": entry})
+            for year, entry in value["years"].items()
+        }
+        return value | {"years": years}
+
+    @model_validator(mode="after")
+    def _years_differ(self) -> Self:
+        if len(self.years) == 1:
+            raise ValueError("`years` needs two or more; list the probe's own year too")
+        for (year, source), (other, same) in combinations(self.years.items(), 2):
+            if source == same:
+                raise ValueError(f"the years {year} and {other} name the same embeddings")
+        if any(source.years for source in self.years.values()):
+            raise ValueError("a year cannot have `years` of its own")
+        return self
 
 
 @dataclass(frozen=True)

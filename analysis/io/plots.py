@@ -1,6 +1,7 @@
 """Species plots, from stems, occurrences or a wide matrix."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from analysis.errors import InputError
 from analysis.io.columns import listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
 from analysis.io.dropped import dropped_cells, dropped_rows, join_dropped
-from analysis.io.names import spelling_key, unify
+from analysis.io.names import is_among, spelling_key, unify
 from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
 from analysis.io.tables import Table, TableSource, nothing_left, read_tables
 from analysis.spatial.sphere import distance_km
@@ -64,10 +65,12 @@ class Plots:
 def read_plots(source: PlotsSource) -> Plots:
     """Read the records, and gather them by plot."""
     row_parts, record_parts, ledgers = {}, {}, []
+    seen: set[str] = set()
     for part, table in enumerate(read_tables(source)):
         ledger = table.dropped
         if len(table):
-            row_parts[part], record_parts[part], ledger = _read_part(table, source)
+            row_parts[part], record_parts[part], ledger, names = _read_part(table, source)
+            seen.update(names)
         ledgers.append(ledger)
     if not row_parts:
         raise nothing_left(source.name, join_dropped(ledgers))
@@ -95,11 +98,25 @@ def read_plots(source: PlotsSource) -> Plots:
     presence = np.zeros((len(plots), len(species)), dtype=bool)
     presence[rows["plot"].reindex(records.index), columns] = True
     origin = used[["source", "row", "plot"]].reset_index(drop=True)
+    unknown, reason = _unknown_names(source.leave_out, sorted(seen))
+    dropped = join_dropped([dropped, dropped_cells(source.name, unknown, reason)])
     return Plots(source.name, plots, species.tolist(), presence, origin, dropped)
 
 
-def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
-    """The table's rows, the species that they record (by row number), and its ledger."""
+def _unknown_names(leave_out: tuple[str, ...], seen: list[str]) -> tuple[int, str]:
+    """How many names in `leave_out` are not among those `seen`, and the ledger's reason."""
+    names = pd.Series(leave_out, dtype="str")
+    hints = [
+        repr(name) + "".join(f", perhaps for {near!r}" for near in get_close_matches(name, seen, 1))
+        for name in names[~is_among(names, seen)]
+    ]
+    return len(hints), f"names in `leave_out` that match nothing ({'; '.join(hints)})"
+
+
+def _read_part(
+    table: Table, source: PlotsSource
+) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame, list[str]]:
+    """The table's rows, the species that they record (by row number), its ledger and its names."""
     lon, lat = read_coordinates(table, source)
     rows = table.origin.assign(lon=lon, lat=lat).set_axis(table.frame.index)
     chosen = source.species
@@ -107,11 +124,11 @@ def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Seri
     id_columns = plot_columns(table, source, is_matrix=species is None)
     rows["plot_id"] = _plot_ids(table, id_columns, lon, lat)
     if species:
-        records, rows["reason"] = read_records(table, species, list(source.leave_out))
+        records, rows["reason"], names = read_records(table, species, list(source.leave_out))
         # A stem without a name shows that its plot was surveyed; a stray record does not.
         rows["surveyed"] = bool(id_columns) | rows["reason"].isin(["", ABSENT])
         rows.loc[rows["reason"] == ABSENT, "reason"] = ""
-        return rows, records, table.dropped
+        return rows, records, table.dropped, names
 
     placed = table.drop(np.isnan(lon), "no coordinates")
     rows = rows.loc[placed.frame.index].assign(reason="", surveyed=True)
@@ -125,7 +142,7 @@ def _read_part(table: Table, source: PlotsSource) -> tuple[pd.DataFrame, pd.Seri
     records, unused = read_matrix(placed, chosen or (), [*others, *source.leave_out])
     reason = f"columns that are not taken as species ({listed(unused, len(unused))})"
     ledger = join_dropped([placed.dropped, dropped_cells(table.name, len(unused), reason)])
-    return rows, records, ledger
+    return rows, records, ledger, table.columns
 
 
 def plot_columns(table: Table, source: PlotsSource, is_matrix: bool) -> list[str]:

@@ -43,8 +43,10 @@ DESCRIPTIONS = re.compile(
 )
 
 
-def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Series, pd.Series]:
-    """The names in the rows that record a species, and every other row's reason."""
+def read_records(
+    table: Table, column: str, leave_out: list[str]
+) -> tuple[pd.Series, pd.Series, list[str]]:
+    """The names in the rows that record a species, every other row's reason, and all spellings."""
     codes, spellings = pd.factorize(_with_genus(table, column))
     names = pd.Series(spellings, dtype="str")
     rank_column = table.find("species", ["taxon rank"])
@@ -56,6 +58,7 @@ def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Se
         names = (binomials[0] + binomials[1]).astype("str")
         reasons = reasons.mask(names.isna() & (reasons == ""), "not identified to species")
     reasons = reasons.mask(left_out | is_among(names, leave_out), "its species is left out")
+    seen = [*spellings, *names.dropna()]
     names, reasons = (part.take(codes).set_axis(table.frame.index) for part in (names, reasons))
 
     if rank_column:
@@ -64,7 +67,7 @@ def read_records(table: Table, column: str, leave_out: list[str]) -> tuple[pd.Se
     if amount := table.find("species", AMOUNT):
         reasons = reasons.mask(_amounts(table, amount) == 0, ABSENT)
     reasons = reasons.mask(_is_dead(table), "dead stem")
-    return names[reasons == ""], reasons
+    return names[reasons == ""], reasons, seen
 
 
 def read_matrix(

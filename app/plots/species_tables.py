@@ -15,7 +15,7 @@ DESCRIPTIONS = {
     "raw_embedding": "All {:,} satellite features",
     "coordinates": "Longitude and latitude",
     "blurred_map": "Nearness to each of the map's classes",
-    "blend": "Blurred map mixed with continuous",
+    "blend": "Blurred map with log-probabilities",
 }
 HEAD = (
     '<tr><th style="width:43%">A plot is described by</th>'

@@ -53,7 +53,7 @@ def test_a_seed_gives_the_same_bytes_in_files_of_bounded_size(tmp_path, monkeypa
     monkeypatch.setattr(biomes, "VALUES_PER_FILE", 300 * 256)
     for name in "ab":
         rng = np.random.default_rng(5)
-        biomes.write_embeddings(make_land(2, rng), 1000, 256, rng, tmp_path / name)
+        biomes.write_embeddings({tmp_path / name: make_land(2, rng)}, 1000, 256, rng)
     first, second = (
         [file.read_bytes() for file in sorted((tmp_path / name).iterdir())] for name in "ab"
     )

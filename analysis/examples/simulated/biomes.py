@@ -42,14 +42,19 @@ def write_class_map(land: Land, path: Path) -> None:
     gpd.GeoDataFrame({"biome": labels}, geometry=polygons, crs=4326).dissolve("biome").to_file(path)
 
 
-def write_embeddings(land: Land, tiles: int, features: int, rng: Generator, folder: Path) -> None:
-    """Write square tiles in staggered rows, as GeoParquet files laid out like Clay's."""
-    folder.mkdir(exist_ok=True)
-    lon, lat, side_degrees = _tile_centres(land, tiles)
-    signatures = rng.standard_normal((len(land.centres), 8))
+def write_embeddings(lands: dict[Path, Land], tiles: int, features: int, rng: Generator) -> None:
+    """Write square tiles in staggered rows, as GeoParquet files laid out like Clay's.
+
+    `lands` are years of one island, by folder. One encoder sees them all.
+    """
+    first = next(iter(lands.values()))
+    lon, lat, side_degrees = _tile_centres(first, tiles)
+    signatures = rng.standard_normal((len(first.centres), 8))
     encoder = Encoder(15, features, rng)
     files = max(2, -(-tiles * max(features, 256) // VALUES_PER_FILE))
-    for number, part in enumerate(progress.track(np.array_split(np.arange(tiles), files))):
+    parts = enumerate(np.array_split(np.arange(tiles), files))
+    for (folder, land), (number, part) in progress.track(list(product(lands.items(), parts))):
+        folder.mkdir(parents=True, exist_ok=True)
         x, y = lon[part], lat[part]
         seen = [sample(land.habitat, x, y), sample(land.clutter, x, y)]
         latent = np.hstack([land.membership(x, y) @ signatures, *seen])
