@@ -71,7 +71,7 @@ def test_spellings_are_one_species(plots_of):
 )
 def test_names_that_are_no_species(plots_of, reason, names):
     real = ["Mortoniodendron guatemalense", "Nidularium procerum", "Spondias mombin"]
-    plots = plots_of(stems(*names, *real), leave_out=["Liana"])
+    plots = plots_of(stems(*names, *real), leave_out=["Liana"] * ("liana" in names))
     assert plots.species == real
     assert reasons(plots) == dict.fromkeys(range(2, 2 + len(names)), reason)
 
@@ -215,3 +215,18 @@ def test_a_species_is_left_out_whatever_its_author(plots_of):
 def test_cover_classes_are_presences(plots_of):
     rows = ["Inga alba;r", "Inga vera;2a", "Inga edulis;0"]
     assert plots_of(stems(*rows, header="species;abundance")).species == ["Inga alba", "Inga vera"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [stems("Inga alba L.", "Inga vera", header="scientificName"), stems("Ocotea alba")],
+        ["lon,lat,Inga alba,Inga vera,Ocotea alba,Ocotea vera\n1,2,1,1,0,0\n2,2,0,1,1,0\n"],
+    ],
+)
+def test_a_name_to_leave_out_that_matches_nothing_is_named(plots_of, files):
+    plots = plots_of(*files, leave_out=["inga_alba", "Ocotea alba", "Inga verra"])
+    assert plots.species == ["Inga vera"]
+    unknown = plots.dropped[plots.dropped["reason"].str.contains("match nothing")]
+    assert unknown["count"].tolist() == [1]
+    assert unknown["reason"].item().endswith("('Inga verra', perhaps for 'Inga vera')")
