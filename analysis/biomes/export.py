@@ -1,7 +1,6 @@
 """The biome map as a file for a GIS."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,19 @@ import shapely
 
 from analysis.biomes.results import BiomeMap
 from analysis.io.disk_arrays import chunks
-from analysis.io.rasters import write_cog
-from analysis.spatial.tiles import Grid, Tiles
+from analysis.io.map_files import write_cells
+from analysis.spatial.tiles import Tiles
 
-WINDOW = 512
+
+def tile_table(biome_map: BiomeMap) -> pd.DataFrame:
+    """A row per tile: `p_CLASS` for each class, `entropy`, `map_label` and `predicted_label`."""
+    classes = biome_map.classes
+    table = pd.DataFrame(biome_map.probabilities, columns=classes).add_prefix("p_")
+    return table.assign(
+        entropy=biome_map.entropy,
+        map_label=pd.Categorical.from_codes(biome_map.map_label, classes),
+        predicted_label=pd.Categorical.from_codes(biome_map.predicted_label, classes),
+    )
 
 
 def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
@@ -24,17 +32,14 @@ def write_biome_map(biome_map: BiomeMap, folder: Path) -> None:
     `biomes.tif` has a band per class, then the entropy. In `biome_labels.tif`, a class is the
     number of its band.
     """
-    tiles, classes = biome_map.tiles, biome_map.classes
-    table = pd.DataFrame(biome_map.probabilities, columns=classes).add_prefix("p_")
-    table["entropy"] = biome_map.entropy
-    labels = {"map_label": biome_map.map_label, "predicted_label": biome_map.predicted_label}
+    tiles, table = biome_map.tiles, tile_table(biome_map)
     if tiles.grid and tiles.cells is not None:
-        _write_cells(folder / "biomes.tif", tiles.grid, tiles.cells, table, nodata=np.nan)
-        numbers = pd.DataFrame(labels) + 1
-        _write_cells(folder / "biome_labels.tif", tiles.grid, tiles.cells, numbers, nodata=0)
+        labels = {"map_label": biome_map.map_label, "predicted_label": biome_map.predicted_label}
+        values, numbers = table.drop(columns=list(labels)), pd.DataFrame(labels) + 1
+        write_cells(folder / "biomes.tif", tiles.grid, tiles.cells, values, nodata=np.nan)
+        write_cells(folder / "biome_labels.tif", tiles.grid, tiles.cells, numbers, nodata=0)
     else:
-        names = {name: pd.Categorical.from_codes(label, classes) for name, label in labels.items()}
-        _write_shapes(folder / "biomes.parquet", tiles, table.assign(**names))
+        _write_shapes(folder / "biomes.parquet", tiles, table)
 
 
 def _write_shapes(path: Path, tiles: Tiles, table: pd.DataFrame) -> None:
@@ -47,21 +52,3 @@ def _write_shapes(path: Path, tiles: Tiles, table: pd.DataFrame) -> None:
         for rows in chunks(len(tiles)):
             shapes = pa.array(shapely.to_wkb(tiles.shapes(rows)), pa.binary())
             writer.write_table(columns[rows].append_column("geometry", shapes))
-
-
-def _write_cells(
-    path: Path, grid: Grid, cells: np.ndarray, table: pd.DataFrame, nodata: float
-) -> None:
-    """Window by window, since a mosaic of distant files is nearly all empty."""
-    values = table.to_numpy()
-    rows, columns = np.divmod(cells, grid.width)
-    groups = table.groupby([rows - rows % WINDOW, columns - columns % WINDOW]).indices
-
-    def windows() -> Iterator[tuple[int, int, np.ndarray]]:
-        for (top, left), members in groups.items():
-            shape = min(WINDOW, grid.height - top), min(WINDOW, grid.width - left), values.shape[1]
-            window = np.full(shape, nodata, values.dtype)
-            window[rows[members] - top, columns[members] - left] = values[members]
-            yield int(top), int(left), window
-
-    write_cog(path, grid, windows(), list(table), dtype=values.dtype.name, nodata=nodata)

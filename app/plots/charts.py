@@ -24,6 +24,7 @@ def render_chart(name: str, layers: Sequence[hv.Element], **options: Any) -> fig
     layers = [layer.opts(default_tools=[], backend="bokeh") for layer in layers]
     plot = hv.render(hv.Overlay(layers).opts(backend="bokeh", **defaults | options), "bokeh")
     plot.border_fill_color = "white"  # a clear border keeps specks of an earlier, narrower layout
+    plot.output_backend = "canvas"  # WebGL could not be saved or printed sharper than the screen
     return plot
 
 

@@ -1,6 +1,6 @@
 """The pieces that pages are built from. All but `html` take plain text, and escape it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -11,12 +11,19 @@ import param
 from bokeh.models import NumberFormatter
 
 from app.assets import asset
+from app.outbox import offer_table
+from app.plots.markup import PUBLISHED as PUBLISHED
+from app.plots.markup import SIMULATED as SIMULATED
+from app.plots.markup import legend_html as legend_html
+from app.plots.markup import ramp_html as ramp_html
+from app.plots.markup import savable as savable
+from app.plots.markup import stats_html as stats_html
+from app.plots.markup import table_html as table_html
 
 # Otherwise one child that fills its card makes every layout above it fill the window.
 pn.config.respect_explicit_sizing = True
 
 GAP = "16px"
-SIMULATED = '<span class="badge simulated">Simulated data</span>'
 CARD_STYLES = {
     "background": "white",
     "border": "1px solid var(--line)",
@@ -78,6 +85,7 @@ def card(title: str, *content: Any, caption: str = "", **options: Any) -> pn.Col
     top = f"<h2>{escape(title)}</h2>" + f'<p class="note">{escape(caption)}</p>' * bool(caption)
     stretch = {} if "height" in options else {"align-self": "stretch", "height": "auto"}
     styles = CARD_STYLES | stretch | options.pop("styles", {})
+    options["css_classes"] = ["sheet", *options.get("css_classes", [])]
     return column(*[html(top)] * bool(title), *content, gap="10px", styles=styles, **options)
 
 
@@ -107,56 +115,9 @@ def stats(figures: Mapping[str, str]) -> pn.pane.HTML:
     return html(stats_html(figures))
 
 
-def stats_html(figures: Mapping[str, str]) -> str:
-    tiles = (
-        f"<div><dt>{escape(label)}</dt><dd>{escape(value)}</dd></div>"
-        for label, value in figures.items()
-    )
-    return f'<dl class="stats">{"".join(tiles)}</dl>'
-
-
-def legend_html(colours: Mapping[str, str]) -> str:
-    """Names beside their colours."""
-    entries = (
-        f'<span><i class="swatch" style="background:{colour}"></i>{escape(name)}</span>'
-        for name, colour in colours.items()
-    )
-    return f'<div class="legend">{"".join(entries)}</div>'
-
-
-def ramp_html(title: str, ramp: Sequence[str], low: str, high: str) -> str:
-    """A colour ramp between the labels of its two ends."""
-    stops = ",".join([*ramp[:: max(1, len(ramp) // 16)], ramp[-1]])
-    bar = f'<i class="ramp" style="background:linear-gradient(90deg,{stops})"></i>'
-    ends = f"<span>{escape(low)}{bar}{escape(high)}</span>"
-    return f'<div class="legend"><span>{escape(title)}</span>{ends}</div>'
-
-
 def table(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> pn.pane.HTML:
     """A short table. To update it, set `.object` to `table_html(...)`."""
     return html(table_html(frame, formats))
-
-
-def table_html(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> str:
-    """`formats` holds format specifications by column, such as "+.3f". Gaps show as a dash."""
-
-    def cell(tag: str, name: str, value: Any) -> str:
-        numeric = pd.api.types.is_numeric_dtype(frame[name])
-        if pd.isna(value):
-            text = "–"
-        elif numeric and tag == "td":
-            usual = ".3f" if pd.api.types.is_float_dtype(frame[name]) else ","
-            text = format(value, (formats or {}).get(name, usual)).replace("-", "−")
-        else:
-            text = str(value)
-        return f'<{tag} class="{"number" * numeric}">{escape(text)}</{tag}>'
-
-    head = "".join(cell("th", name, name) for name in frame)
-    body = "".join(
-        f"<tr>{''.join(cell('td', name, value) for name, value in record.items())}</tr>"
-        for record in frame.to_dict("records")
-    )
-    return f'<div class="table"><table><thead><tr>{head}</tr></thead>{body}</table></div>'
 
 
 def data_table(frame: pd.DataFrame, decimals: int = 3, **options: Any) -> pn.widgets.Tabulator:
@@ -182,4 +143,8 @@ def data_table(frame: pd.DataFrame, decimals: int = 3, **options: Any) -> pn.wid
         "margin": 0,
         "stylesheets": [asset("data_table.css")],
     }
-    return pn.widgets.Tabulator(frame, **defaults | options)
+    widget = pn.widgets.Tabulator(frame, **defaults | options)
+    # The browser has one page of the table; see `downloads.js` for how it finds the rest.
+    widget._offer = offer = offer_table(lambda: widget.value)
+    widget.css_classes = [*widget.css_classes, f"csv-{offer.token}"]
+    return widget
