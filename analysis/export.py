@@ -5,11 +5,11 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.files import refusing_full_disk, scratch_folder
 from analysis.io.dropped import join_dropped
 from analysis.pipeline import Pipeline
 
@@ -34,34 +34,13 @@ def write_results(pipeline: Pipeline, folder: Path) -> list[str]:
 
     It replaces the files of an earlier run, as listed in that run's record, and no others.
     """
-    study = pipeline.study
-    tables = {name: each for part in pipeline.sections for name, each in part.tables().items()}
-    tables["dropped"] = join_dropped(section.dropped() for section in pipeline.sections)
-    inputs = {path.resolve() for source in study.sources() for path in source.content_files()}
+    inputs = {
+        path.resolve() for source in pipeline.study.sources() for path in source.content_files()
+    }
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".writing-") as name:
-        scratch = Path(name)
-        for stem, table in tables.items():
-            marked = table.assign(simulated=True) if study.simulated else table
-            (scratch / f"{stem}.csv").write_bytes(table_as_csv(marked))
-        for section in pipeline.sections:
-            section.write_maps(scratch)
-        written = [*sorted(path.name for path in scratch.iterdir()), RECORD]
-        record = {
-            "format": 1,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "findings": [finding for part in pipeline.sections for finding in part.findings()],
-            "study": study.model_dump(mode="json", serialize_as_any=True),
-            "inputs": [
-                {"path": str(path), "sha256": pipeline.cache.checksum(path)}
-                for path in sorted(inputs)
-            ],
-            "versions": {"python": platform.python_version()}
-            | {library: version(library) for library in LIBRARIES},
-            "files": written,
-        }
-        (scratch / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False), "utf-8")
-
+    with scratch_folder(folder) as scratch:
+        with refusing_full_disk(folder):
+            written = _write_all(pipeline, inputs, scratch)
         earlier = [path for path in _earlier_results(folder) if path.resolve() not in inputs]
         for target in (folder / name for name in written):
             if target.exists() and target not in earlier:
@@ -75,6 +54,32 @@ def write_results(pipeline: Pipeline, folder: Path) -> list[str]:
                 path.unlink()
         for name in reversed(written):
             (scratch / name).replace(folder / name)
+    return written
+
+
+def _write_all(pipeline: Pipeline, inputs: set[Path], scratch: Path) -> list[str]:
+    study = pipeline.study
+    tables = {name: each for part in pipeline.sections for name, each in part.tables().items()}
+    tables["dropped"] = join_dropped(section.dropped() for section in pipeline.sections)
+    for stem, table in tables.items():
+        marked = table.assign(simulated=True) if study.simulated else table
+        (scratch / f"{stem}.csv").write_bytes(table_as_csv(marked))
+    for section in pipeline.sections:
+        section.write_maps(scratch)
+    written = [*sorted(path.name for path in scratch.iterdir()), RECORD]
+    record = {
+        "format": 1,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "findings": [finding for part in pipeline.sections for finding in part.findings()],
+        "study": study.model_dump(mode="json", serialize_as_any=True),
+        "inputs": [
+            {"path": str(path), "sha256": pipeline.cache.checksum(path)} for path in sorted(inputs)
+        ],
+        "versions": {"python": platform.python_version()}
+        | {library: version(library) for library in LIBRARIES},
+        "files": written,
+    }
+    (scratch / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False), "utf-8")
     return written
 
 

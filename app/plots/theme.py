@@ -18,6 +18,16 @@ SEA = "#fbfcfc"
 FADED_ALPHA = 30  # of 255, for what a selection leaves out
 SANS = "Roboto, Helvetica, Arial, sans-serif"
 SERIF = "'Source Serif', Georgia, serif"
+TOKENS = {  # as the variables of style sheets
+    "ink": INK,
+    "muted": MUTED,
+    "line": LINE,
+    "paper": PAPER,
+    "accent": ACCENT,
+    "warning": WARNING,
+    "sans": SANS,
+    "serif": SERIF,
+}
 
 # For models, maps and other series: Okabe and Ito's colours.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
