@@ -7,6 +7,7 @@ import panel as pn
 import param
 
 from analysis.biomes.findings import biome_finding
+from analysis.biomes.layer_sentences import area_text, layer_sentence, selection_sentence
 from analysis.biomes.results import MatchedPlots
 from analysis.biomes.selection import select_tiles
 from analysis.cache import Stage
@@ -23,14 +24,24 @@ from app.plots.biome_layers import (
 from app.plots.images import TileLayer
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.pointer import HoverLine, on_hover, on_pick
+from app.plots.theme import class_colours
 from app.views.class_panel import ClassPanel
-from app.views.pages import Page
-from app.views.parts import card, html, page, ramp_html, row, switch, toggles
+from app.views.pages import Exhibit, Page
+from app.views.parts import card, column, html, legend_html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
 from app.visitor import Visitor
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
 HEIGHT = {"height": "max(560px, 100vh - 110px - min(4.1vw, 77px))"}
+SLIDE_TITLES = {
+    "blend": "Classes as they blend",
+    "class": "One class",
+    "entropy": "Where the class is unclear",
+    "map_label": "The map, with hard lines",
+    "predicted_label": "The likeliest class",
+    "disagreement": "Where satellite and map differ",
+    "embedding": "What the satellite sees",
+}
 
 
 class BiomesPage(Page):
@@ -66,6 +77,7 @@ class BiomesPage(Page):
         self._classes = ClassPanel(self._map.classes, self._tiles.source)
         self._figure.tags = [self._classes.in_view]  # Bokeh sends changes only of what it can reach
         self._legend = html(align="center")
+        self._key = html(align="center")  # on a slide, no sliders name the colours
         self._select()
         self._show_legend()
         on_hover(self._figure, self._describe)
@@ -73,6 +85,9 @@ class BiomesPage(Page):
         self._tiles.source.on_change("tags", lambda attr, old, new: self._await_rest())
         self._classes.param.watch(lambda event: self._select(), "ranges")
         self._classes.param.watch(self._choose_class, "shown_class")
+        self.link.keep(self, "layer", "boundaries", "plots")
+        self._classes.keep_in(self.link)
+        self.link.keep_extent(self._figure)
 
     def __panel__(self) -> pn.Column:
         stages, biome_map = self._stages, self._map
@@ -95,6 +110,27 @@ class BiomesPage(Page):
         body = row(large_map, self._classes, styles=HEIGHT | {"flex": "none"})
         return page(biome_finding(biome_map), body, figures=figures)
 
+    def exhibits(self) -> dict[str, Exhibit]:
+        def large_map() -> pn.Column:
+            shown = [pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0), self._key]
+            return column(*shown, *loading, gap="8px", sizing_mode="stretch_both")
+
+        plots = self._stages.matched_plots
+        loading = [Pending([plots], self._mark_plots, compact=True)] if plots and self.plots else []
+        classes, panel = self._map.classes, self._classes
+        return {
+            "map": Exhibit(
+                SLIDE_TITLES[self.layer],
+                large_map(),
+                layer_sentence(self._map, self.layer, panel.shown_class),
+            ),
+            "sliders": Exhibit(
+                "Select by probability",
+                row(large_map(), panel, sizing_mode="stretch_both"),
+                selection_sentence(self._selection, classes, panel.ranges),
+            ),
+        }
+
     @param.depends("layer", watch=True)
     def _choose_layer(self) -> None:
         before = self._classes.shown_class
@@ -109,23 +145,24 @@ class BiomesPage(Page):
 
     def _paint(self) -> None:
         self._layer = biome_layer(self._map, self.layer, self._classes.shown_class)
-        self._tiles.recolour(fade(self._layer.colours, self._chosen))
+        self._tiles.recolour(fade(self._layer.colours, self._selection.chosen))
         self._show_legend()
 
     def _show_legend(self) -> None:
         caption, ramp = self._layer.caption, self._layer.ramp
         plain = f'<p class="note">{escape(caption)}</p>'
         self._legend.object = ramp_html(caption, ramp, *self._layer.ends) if ramp else plain
+        named = legend_html(class_colours(self._map.classes))
+        self._key.object = self._legend.object if ramp or self.layer == "embedding" else named
 
     def _select(self) -> None:
         selection = select_tiles(
             self._drawing.codes, self._map.tiles.area_km2, self._classes.ranges
         )
-        self._chosen = selection.chosen
-        self._tiles.recolour(fade(self._layer.colours, self._chosen), redraw=False)
-        decimals = 0 if selection.area_km2 >= 100 else 2
+        self._selection = selection
+        self._tiles.recolour(fade(self._layer.colours, self._selection.chosen), redraw=False)
         self._classes.param.update(
-            area=f"{selection.area_km2:,.{decimals}f} km²",
+            area=area_text(selection.area_km2),
             share=f"{selection.share:.1%} of the map",
         )
 
@@ -152,9 +189,15 @@ class BiomesPage(Page):
     def _show_basemap(self) -> None:
         show_web_basemap(self._figure, self.web_basemap)
 
-    def _show_plots(self, plots: MatchedPlots) -> Pending | None:
+    def _mark_plots(self, plots: MatchedPlots) -> None:
         x, y = project(plots.table["lon"], plots.table["lat"], self._drawing.surface.bounds)
         self._plot_marks.data_source.data = {"x": x, "y": y}
+        self._plot_ids = plots.table["plot_id"].astype("str").tolist()
+
+    def _show_plots(self, plots: MatchedPlots) -> Pending | None:
+        self._mark_plots(plots)
+        if (linked := self.link.get("plot")) and linked in self._plot_ids:
+            self._open_plot(self._plot_ids.index(linked))
         scores = self._stages.species_scores
         if scores is None or scores.is_cached():
             return None
@@ -167,9 +210,11 @@ class BiomesPage(Page):
         self.visitor.open_drawer(view.title, view)
         marked = self._plot_marks.data_source.selected
         marked.indices = [plot]
+        self.link.set("plot", self._plot_ids[plot])
 
         def unmark(event: Any) -> None:
             marked.indices = []
+            self.link.set("plot", "")
             self.visitor.param.unwatch(watcher)
 
         watcher = self.visitor.param.watch(unmark, "drawer")

@@ -1,5 +1,6 @@
 """The sliders and small maps of every class, which are drawn in the browser."""
 
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from bokeh.models import ColumnDataSource
 from panel.custom import JSComponent
 
 from app.assets import asset
+from app.link import Link
 from app.plots.images import shade
 from app.plots.theme import FADED_ALPHA, class_colours, tints
 
@@ -45,3 +47,25 @@ class ClassPanel(JSComponent):
             margin=0,
             styles={"flex": "none", "width": "clamp(340px, 29vw, 520px)", "height": "100%"},
         )
+
+    def keep_in(self, link: Link) -> None:
+        """Restore and follow `class`, a name, and `ranges`, such as "2:30-100" for the second."""
+        names, ranges = [name for name, _ in self.colours], list(self.ranges)
+        for entry in re.findall(r"(\d{1,3}):(\d{1,3})-(\d{1,3})", link.get("ranges")):
+            number, low, high = map(int, entry)
+            if 1 <= number <= len(names) and low <= high <= 100:
+                ranges[number - 1] = [low, high]
+        self.ranges = ranges
+        if link.get("class") in names:
+            self.shown_class = names.index(link.get("class"))
+
+        def note(*events: object) -> None:
+            narrowed = (
+                f"{number}:{low}-{high}"
+                for number, (low, high) in enumerate(self.ranges, 1)
+                if (low, high) != (0, 100)
+            )
+            link.set("ranges", ",".join(narrowed))
+            link.set("class", names[self.shown_class] if self.shown_class >= 0 else "")
+
+        self.param.watch(note, ["ranges", "shown_class"])
