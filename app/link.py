@@ -1,20 +1,25 @@
 """A page's view as short texts, for the browser's address and for stories."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
 import param
 from bokeh.events import RangesUpdate
+from bokeh.models import CustomJS
 from bokeh.plotting import figure
 
-from analysis.spatial.mercator import project
+from analysis.spatial.mercator import project, unproject
+from app.assets import asset
 
 
 class Link(param.Parameterized):
-    """Anyone can edit an address, so a text that makes no sense is ignored."""
+    """Anyone can edit an address, so a text that makes no sense is ignored.
+
+    The keys `study`, `page` and `step` belong to the address itself.
+    """
 
     view = param.Dict(doc="Texts by key. What is as the page opens it is left out.")
 
@@ -38,22 +43,39 @@ class Link(param.Parameterized):
         for key, name in (dict(zip(names, names, strict=True)) | renamed).items():
             usual = getattr(owner, name)
             if key in self.view:
-                with suppress(ValueError, TypeError, KeyError):
+                with suppress(ValueError, KeyError):
                     setattr(owner, name, _parse(self.get(key), owner, name))
             note = partial(self._note, key, usual)
             note(getattr(owner, name))
             owner.param.watch(lambda event, note=note: note(event.new), name)
 
     def keep_extent(self, plot: figure, key: str = "extent") -> None:
-        """Restore a map's view, as west, south, east and north in degrees, and follow it."""
+        """Restore a map's view, as west, south, east and north in degrees, and follow it.
+
+        All of it is shown, in a pane of any shape. The reset button still gives the whole map.
+        """
+        across: Any = plot.x_range
         with suppress(ValueError):
-            west, south, east, north = bounds = np.array(self.get(key).split(","), dtype=float)
-            if -720 < west < east < 720 and -90 < south < north < 90:
-                for axis, ends in zip(
-                    (plot.x_range, plot.y_range), project(bounds[::2], bounds[1::2]), strict=True
-                ):
-                    axis.update(start=ends[0], end=ends[1])
-        plot.on_event(RangesUpdate, lambda event: self.set(key, _extent_text(event)))
+            west, south, east, north = map(float, self.get(key).split(","))
+            if -1080 < west < east < 1080 and -90 <= south < north <= 90:
+                x, y = project([west, east], [south, north])
+                across.update(start=x[0], end=x[1])
+                plot.y_range.update(start=y[0], end=y[1])
+                given = {"plot": plot, "extent": [x[0], y[0], x[1], y[1]]}
+                fit = CustomJS(args=given, code=asset("extent.js"))
+                plot.js_on_change("inner_width", fit)
+                plot.js_on_change("inner_height", fit)
+
+        def follow(event: Any) -> None:
+            is_home = (event.x0, event.x1) == (across.reset_start, across.reset_end)
+            self.set(key, "" if is_home else _extent_text(event))
+
+        def forget(attr: str, old: Any, new: Any) -> None:
+            if plot.document:  # `show_bounds` has moved a map that is on show
+                self.set(key, "")
+
+        plot.on_event(RangesUpdate, follow)
+        across.on_change("tags", forget)
 
     def _note(self, key: str, usual: Any, value: Any) -> None:
         self.set(key, "" if value == usual else _text(value))
@@ -72,18 +94,26 @@ def _parse(text: str, owner: param.Parameterized, name: str) -> Any:
     choices = {_text(one): one for one in offered or getattr(kind, "objects", [])}
     if isinstance(usual, list):
         return [choices[part] for part in text.split("|") if part]
-    if choices:
+    if choices or isinstance(kind, param.Selector):
         return choices[text]
     if isinstance(usual, bool):
         return {"0": False, "1": True}[text]
     if isinstance(usual, tuple):
-        return tuple(type(one)(part) for one, part in zip(usual, text.split("|"), strict=True))
-    return type(usual)(text)
+        low, high = (_number(part, owner) for part in text.split("|"))
+        return min(low, high), max(low, high)
+    return _number(text, owner) if isinstance(kind, param.Number) else text
 
 
-def _extent_text(event: RangesUpdate) -> str:
-    from analysis.spatial.mercator import RADIUS_M
+def _number(text: str, owner: param.Parameterized) -> float:
+    """Within the ends of its slider, if `owner` is one."""
+    number = float(text)
+    low, high = getattr(owner, "start", None), getattr(owner, "end", None)
+    if not math.isfinite(number) or (None not in (low, high) and not low <= number <= high):
+        raise ValueError(text)
+    return int(number) if number.is_integer() else number
 
-    lon = np.degrees(np.array([event.x0, event.x1]) / RADIUS_M)
-    lat = np.degrees(np.arctan(np.sinh(np.array([event.y0, event.y1]) / RADIUS_M)))
-    return ",".join(f"{angle:.5f}" for angle in (lon[0], lat[0], lon[1], lat[1]))
+
+def _extent_text(event: Any) -> str:
+    lon, lat = unproject([event.x0, event.x1], [event.y0, event.y1])
+    decimals = max(2, 4 - math.floor(math.log10(max(lon[1] - lon[0], 1e-6))))  # within a pixel
+    return ",".join(f"{angle:.{decimals}f}" for angle in (lon[0], lat[0], lon[1], lat[1]))

@@ -1,5 +1,6 @@
 """The panel that opens beside any page; see `Visitor.open_drawer`."""
 
+from collections.abc import Mapping
 from html import escape
 
 import panel as pn
@@ -27,7 +28,7 @@ STYLES = {
 class Drawer(pn.viewable.Viewer):
     """It leaves the page live, so that one plot after another can be opened."""
 
-    def __init__(self, visitor: Visitor) -> None:
+    def __init__(self, visitor: Visitor, styles: Mapping[str, str] | None = None) -> None:
         super().__init__()
         self._visitor = visitor
         self._title, self._body = html(align="center"), column()
@@ -37,10 +38,11 @@ class Drawer(pn.viewable.Viewer):
             row(self._title, close),
             self._body,
             width=WIDTH_PX,
-            styles=STYLES,
+            styles=STYLES | dict(styles or {}),
             css_classes=["drawer"],
             visible=False,
         )
+        self._update()
         visitor.param.watch(lambda event: self._update(), "drawer")
 
     def __panel__(self) -> pn.Column:

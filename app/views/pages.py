@@ -11,6 +11,8 @@ import panel as pn
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.study import Study
+from app.state import Library
+from app.views.pending import Pending
 from app.visitor import Visitor
 
 # A browser learns of custom components only as it connects, so these cannot wait for their page.
@@ -85,3 +87,31 @@ PAGES = {
 def pages_of(study: Study) -> list[str]:
     """The keys of the pages that a study has data for."""
     return [key for key, listing in PAGES.items() if listing.data(study)]
+
+
+def page_or_first(library: Library, study: str, page: str) -> str:
+    """`page`, unless the study has no such page."""
+    pages = pages_of(library.entries[study].study) if study in library.entries else [page]
+    return page if page in pages else pages[0]
+
+
+def current_page(visitor: Visitor) -> str:
+    """The key of the page that a visitor is shown."""
+    return page_or_first(visitor.library, visitor.study, visitor.page)
+
+
+def open_page(
+    visitor: Visitor, show: Callable[[Page], Any] = lambda page: page, *, compact: bool = False
+) -> Pending:
+    """Compute what the visitor's page needs, build it, and put `show(page)` in its place."""
+    key = current_page(visitor)
+    entry, link = visitor.library.entries[visitor.study], visitor.link(key)
+
+    def prepare(pipeline: Pipeline, view: type[Page]) -> Pending:
+        def build(*results: Any) -> Any:
+            is_wanted = visitor.link(key) is link  # the visitor may have left the study meanwhile
+            return show(view(visitor, pipeline)) if is_wanted else None
+
+        return Pending(view.needs(pipeline), build, compact=compact)
+
+    return Pending([entry.pipeline, PAGES[key].load], prepare, compact=compact)

@@ -1,4 +1,4 @@
-"""The frame around every page: header, address, page area and drawer."""
+"""The frame around every page: header, address, page area, drawer and presentation."""
 
 from functools import partial
 from pkgutil import resolve_name
@@ -7,17 +7,19 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 
-from analysis.pipeline import Pipeline
 from app.assets import asset
+from app.link import Link
 from app.plots import theme
 from app.state import Entry
-from app.views.about import about_study
 from app.views.address import Address
 from app.views.drawer import Drawer
+from app.views.header import Header
 from app.views.home import NEW_STUDY, Home, StudyCard
-from app.views.pages import PAGES, Page, pages_of
-from app.views.parts import SIMULATED, column, html, message, row
+from app.views.pages import current_page, open_page
+from app.views.parts import column, message
 from app.views.pending import Pending
+from app.views.presentation import Presentation
+from app.views.story_editor import StoryEditor
 from app.visitor import Visitor
 
 TOKENS = {
@@ -45,17 +47,7 @@ MATERIAL_THEME = {
         "MuiButtonBase": {"defaultProps": {"disableRipple": True}},
     },
 }
-HEADER_STYLES = {
-    "position": "fixed",
-    "inset": "0 0 auto",
-    "z-index": "1100",
-    "height": "var(--header-height)",
-    "padding": "0 24px",
-    "background": "white",
-    "border-bottom": "1px solid var(--line)",
-}
-BRAND = '<a class="brand" href="./"><img src="assets/mark.svg" width="26" alt="">Ecotone</a>'
-HOME = "home/"  # no study's key holds a slash
+UNREADABLE_STORY = "The saved story cannot be read, so this is the default"
 
 
 class Shell:
@@ -63,31 +55,23 @@ class Shell:
 
     def __init__(self, visitor: Visitor) -> None:
         self.visitor = visitor
-        self._address = Address(visitor)
-        self._opened: dict[tuple[str, str], pn.Column] = {}
-        centred: dict[str, Any] = {"align": "center", "margin": 0}
-        self._studies = pmui.Select(size="small", width=300, **centred)
-        self._tabs = pmui.TabMenu(variant="scrollable", sizing_mode="stretch_width", **centred)
-        self._mark = html(SIMULATED, sizing_mode=None, **centred)
-        self._about = pmui.Button(label="About the data", icon="info_outlined", **centred)
-        self._about.variant = "text"
+        self._address, self._stories = Address(visitor), StoryEditor(visitor)
+        self._header = Header(visitor, self._stories, self._address.copy)
+        self._opened: dict[Link, pn.Column] = {}  # a page whose link is replaced is built anew
         self._main = column(
             gap="0", styles={"padding": "calc(var(--header-height) + 18px) 24px 20px"}
         )
+        self._desk = column(self._header, self._main, Drawer(visitor), gap="0")
+        self._stage = column()
         self._show()
-        self._studies.param.watch(self._choose_study, "value")
-        self._tabs.on_click(self._choose_page)
-        self._about.on_click(lambda event: self._show_about())
-        visitor.param.watch(lambda *events: self._show(), ["study", "page"])
+        self._stories.param.watch(lambda new: setattr(self._address, "unsaved", new.new), "unsaved")
+        visitor.param.watch(lambda *events: self._show(), ["study", "page", "step"])
 
     def template(self) -> pn.Template:
         """The whole browser page."""
-        brand = html(BRAND, sizing_mode=None, align="center")
-        controls = [brand, self._studies, self._tabs, self._mark, self._about]
         root = pmui.Column(
-            row(*controls, gap="20px", styles=HEADER_STYLES),
-            self._main,
-            Drawer(self.visitor),
+            self._desk,
+            self._stage,
             self._address,
             theme_config=MATERIAL_THEME,
             sizing_mode="stretch_width",
@@ -98,29 +82,34 @@ class Shell:
         return template
 
     def _show(self) -> None:
-        visitor = self.visitor
-        entries = visitor.library.entries
-        entry = entries.get(visitor.study)
-        pages = pages_of(entry.study) if entry else []
-        page = visitor.page if visitor.page in pages else next(iter(pages), "")
+        entry = self.visitor.library.entries.get(self.visitor.study)
+        if entry and self.visitor.step and not entry.missing_bytes():
+            self._show_story()
+        else:
+            self._stage.objects, self._desk.visible = [], True
+            self._show_page(entry)
 
-        titles = {HOME: "All studies"} | {key: one.study.title for key, one in entries.items()}
-        self._studies.param.update(
-            options=_by_label(titles), value=visitor.study if entry else HOME
-        )
-        tabs = [{"label": PAGES[key].title, "page": key} for key in pages]
-        self._tabs.param.update(items=tabs, active=pages.index(page) if entry else None)
-        self._mark.visible = bool(entry and entry.study.simulated)
-        self._about.visible = bool(entry)
+    def _show_story(self) -> None:
+        shown: Any = next(iter(self._stage), None)
+        if shown and shown.study == self.visitor.study:
+            shown.step = min(self.visitor.step, len(shown.slides))
+        else:
+            story = self._stories.story()
+            warnings = [UNREADABLE_STORY] * bool(story.problem and not story.is_unsaved)
+            self._stage.objects = [Presentation(self.visitor, story.steps, *warnings)]
+        self._desk.visible = False
 
-        if not entry:  # Home and a new study show what is on disk, so they are built anew
-            page, self._opened = visitor.page, {}
-        shown = (visitor.study, page)
-        self._opened = {key: view for key, view in self._opened.items() if key[0] == visitor.study}
+    def _show_page(self, entry: Entry | None) -> None:
+        visitor, page = self.visitor, current_page(self.visitor)
+        self._header.update()
+        shown = visitor.link(page)
+        # Home and a new study show what is on disk, so they are built anew.
+        kept = visitor.links.values() if entry else []
+        self._opened = {link: view for link, view in self._opened.items() if link in kept}
         if shown not in self._opened:
             self._opened[shown] = column(self._content(entry, page))
-        for key, view in self._opened.items():
-            view.visible = key == shown
+        for link, view in self._opened.items():
+            view.visible = link is shown
         self._main.objects = list(self._opened.values())
 
     def _content(self, entry: Entry | None, page: str) -> Any:
@@ -131,34 +120,12 @@ class Shell:
         if entry is None:
             unknown = [message(f"No study called {self.visitor.study!r} is open here.")]
             return column(*unknown * bool(self.visitor.study), Home(self.visitor))
-        open_page = partial(Pending, [entry.pipeline, PAGES[page].load], self._prepare)
         if not entry.missing_bytes():
-            return open_page()
-        place = column()
-        card = StudyCard(entry, lambda: setattr(place, "objects", [open_page()]))
-        place.objects = [column(card, max_width=420, styles={"margin": "8vh auto"})]
-        return place
+            return open_page(self.visitor)
 
-    def _prepare(self, pipeline: Pipeline, view: type[Page]) -> Pending:
-        return Pending(view.needs(pipeline), lambda *results: view(self.visitor, pipeline))
+        def open_downloaded() -> None:
+            self._opened = {}
+            self._show()
 
-    def _choose_study(self, event: Any) -> None:
-        chosen = "" if event.new == HOME else event.new
-        if chosen != self.visitor.study:
-            self.visitor.go(chosen)
-
-    def _choose_page(self, tab: Any) -> None:
-        self.visitor.go(self.visitor.study, tab["page"])
-
-    def _show_about(self) -> None:
-        entry = self.visitor.library.entries[self.visitor.study]
-        self.visitor.open_drawer(entry.study.title, about_study(entry))
-
-
-def _by_label(titles: dict[str, str]) -> dict[str, str]:
-    """A menu's options; studies that share a title are told apart by their keys."""
-    taken = list(titles.values())
-    return {
-        title if taken.count(title) == 1 else f"{title} ({key})": key
-        for key, title in titles.items()
-    }
+        card = StudyCard(entry, open_downloaded)
+        return column(card, max_width=420, styles={"margin": "8vh auto"})

@@ -20,15 +20,15 @@ def browser():
 
 @pytest.fixture
 def visit(server, browser):
-    """`visit(study, page)` opens a `Tab` as a new visitor, and waits for the page's finding.
+    """`visit(study, page, **view)` opens a `Tab` as a new visitor, and waits for the page's finding.
 
     The test fails if any tab logged an error or asked for anything outside the server.
     """
     tabs = []
 
-    def visit(study="", page="", *, wait=True):
+    def visit(study="", page="", *, wait=True, **view):
         tabs.append(Tab(browser, server))
-        return tabs[-1].open(study, page, wait=wait)
+        return tabs[-1].open(study, page, wait=wait, **view)
 
     yield visit
     for tab in tabs:

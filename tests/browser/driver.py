@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -70,8 +70,8 @@ class Tab:
         if message.type == "error":
             self.problems.append(f"{message.text} ({message.location['url']})")
 
-    def open(self, study="", page="", *, wait=True):
-        query = urlencode({"study": study, "page": page}) if study else ""
+    def open(self, study="", page="", *, wait=True, **view):
+        query = urlencode({"study": study, "page": page} | view) if study else ""
         self.page.goto(f"{self.server}/?{query}")
         if wait:
             self.finding()
@@ -83,6 +83,15 @@ class Tab:
         shown.wait_for(timeout=COMPUTING_MS)
         assert shown.evaluate("element => element.tagName") == "H1", shown.inner_text()
         return shown.inner_text()
+
+    def choose(self, item):
+        """Choose an item of the header's menu."""
+        self.page.get_by_role("button", name="More").click()
+        self.page.get_by_role("menuitem", name=item).click()
+
+    def view(self):
+        """What the address holds."""
+        return dict(parse_qsl(urlsplit(self.page.url).query))
 
     def until(self, expression, argument=None):
         """Wait for JavaScript to be truthy. It may call `model(name)` and `view(name)`."""

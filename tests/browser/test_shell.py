@@ -36,8 +36,8 @@ def test_home_opens_a_study_and_the_address_follows(visit):
     card = tab.page.locator(".study-card").filter(has_text="Simulated island").last
     expect(card.get_by_text("Simulated data")).to_be_visible()
     card.get_by_role("button", name="Open").click()
-    expect(tab.page).to_have_url(f"{tab.server}/?study=simulated")
-    expect(tab.page.get_by_role("tab")).to_have_count(5)
+    expect(tab.page).to_have_url(f"{tab.server}/?study=simulated&page=biomes")
+    expect(tab.page.get_by_role("tab").first).to_have_text("Biomes")
     expect(tab.page.get_by_text("Simulated data", exact=True)).to_be_visible()
     tab.page.go_back()
     expect(card).to_be_visible()
@@ -67,6 +67,6 @@ def test_a_bad_study_shows_its_message_in_place_and_opens_once_mended(visit, tmp
     expect(tab.page.locator(".hover")).to_contain_text(MARKUP)
     expect(tab.page.get_by_text("Simulated data", exact=True)).to_be_hidden()
 
-    tab.page.get_by_role("button", name="About the data").click()
+    tab.choose("About the data")
     expect(tab.drawer.get_by_text(f"Note {MARKUP}")).to_be_visible()
     expect(tab.drawer.get_by_role("row").filter(has_text="outside")).to_contain_text("20")

@@ -1,0 +1,61 @@
+"""A story on the whole screen, one step at a time."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import param
+from panel.custom import Children, JSComponent
+
+from app.assets import asset
+from app.story import Step
+from app.views.parts import column
+from app.views.slide import STYLESHEETS, slide
+from app.visitor import Visitor
+
+KEPT_STEPS = 6  # slides farther than this from the one on show are let go
+
+
+class Presentation(JSComponent):
+    """The browser turns the slides, and the next is built ahead, so a key waits for nothing."""
+
+    slides = Children()
+    step = param.Integer(1, doc="The step on show, from 1.")
+    study = param.String(doc="The study's key.")
+    title = param.String()
+    marks = param.List(doc="Warnings that stand under every step.")
+
+    _esm = asset("deck.js")
+    _stylesheets: ClassVar = STYLESHEETS
+
+    def __init__(self, visitor: Visitor, steps: Sequence[Step], *warnings: str) -> None:
+        study = visitor.library.entries[visitor.study].study
+        self._visitor, self._steps = visitor, list(steps)
+        super().__init__(
+            slides=[column() for _ in steps],
+            step=min(visitor.step, len(steps)),
+            study=visitor.study,
+            title=study.title,
+            marks=[*["Simulated data"] * study.simulated, *warnings],
+            margin=0,
+        )
+        self._build(self.step)
+
+    @param.depends("step", watch=True)
+    def _turn(self) -> None:
+        self._build(self.step)
+        if self._visitor.step:
+            self._visitor.step = self.step
+
+    def _handle_msg(self, message: str) -> None:
+        if message == "leave":
+            self._visitor.step = 0
+            return
+        self._build(self.step + 1)
+        self._build(self.step - 1)
+        for number, place in enumerate(self.slides, 1):
+            if abs(number - self.step) > KEPT_STEPS:
+                place.objects = []
+
+    def _build(self, number: int) -> None:
+        if 1 <= number <= len(self._steps) and not (place := self.slides[number - 1]).objects:
+            place.objects = [slide(self._visitor, self._steps[number - 1])]

@@ -1,0 +1,96 @@
+"""One step of a story: a sentence over a live figure."""
+
+import re
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+import panel as pn
+
+from analysis.study import Study
+from app.assets import asset
+from app.story import Step
+from app.views.drawer import Drawer
+from app.views.pages import Exhibit, open_page, pages_of
+from app.views.parts import column, html, message, row
+from app.visitor import Visitor
+
+STYLESHEETS = [asset("parts.css"), asset("story.css")]
+TYPE_SCALE = 1.35
+FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
+FILLING = {"flex": "1 1 0", "min-height": "0"}
+BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
+BIOME_LIMIT = "The probabilities flag places to look at. They do not overrule the official map."
+BIOMASS_LIMIT = "A biomass map is an estimate, not a measurement."
+
+
+def with_exhibits(
+    visitor: Visitor, show: Callable[[dict[str, Exhibit]], Any], *, compact: bool = False
+) -> Any:
+    """`show(exhibits)` of the page of a visitor who stands `aside`; none if the page has gone."""
+    study = visitor.library.entries[visitor.study].study
+    if visitor.page in pages_of(study):
+        return open_page(visitor, lambda page: show(page.exhibits()), compact=compact)
+    return show({} if visitor.page else _study_exhibits(study))
+
+
+def slide(visitor: Visitor, step: Step) -> Any:
+    """The step's page is built off screen, and one exhibit of it is shown in large type."""
+    aside = visitor.aside(step.page, step.view)
+
+    def show(exhibits: dict[str, Exhibit]) -> Any:
+        gone = message("This study no longer has the page or the figure that this step showed.")
+        exhibit = exhibits.get(step.exhibit, Exhibit("", gone, step.title))
+        title, sentence = escape(step.title), escape(step.caption or exhibit.sentence)
+        if (step.page, step.exhibit) == ("", "title"):
+            return _styled(f'<div class="cover"><h1>{title}</h1><p>{sentence}</p></div>')
+        content = pn.panel(exhibit.content)
+        if step.page:
+            _enlarge(content)
+        figure = column(content, sizing_mode="stretch_both", styles={"overflow": "auto"})
+        return column(
+            _styled(
+                f'<div class="caption"><p class="eyebrow">{title}</p><h1>{sentence}</h1></div>'
+            ),
+            row(figure, Drawer(aside, BESIDE), sizing_mode="stretch_both", styles=FILLING),
+            gap="2vh",
+            styles=FRAME,
+        )
+
+    return with_exhibits(aside, show)
+
+
+def _study_exhibits(study: Study) -> dict[str, Exhibit]:
+    limits = [
+        *study.notes,
+        *[BIOME_LIMIT] * bool(study.biomes),
+        *[BIOMASS_LIMIT] * bool(study.biomass or study.validation),
+    ]
+    points = "".join(f"<li>{escape(limit)}</li>" for limit in limits)
+    credits = f'<p class="note">{escape(" ".join(study.credits))}</p>'
+    return {
+        "title": Exhibit(study.title, None, study.description),
+        "limits": Exhibit(
+            "Limits",
+            _styled(f'<div class="limits"><ul>{points}</ul>{credits}</div>'),
+            "Keep these limits in mind before you act on the results.",
+        ),
+    }
+
+
+def _styled(markup: str) -> pn.pane.HTML:
+    pane = html(markup)
+    pane.stylesheets = STYLESHEETS
+    return pane
+
+
+def _enlarge(content: pn.viewable.Viewable) -> None:
+    """Make legends and the text in figures readable from the back of a room."""
+    for pane in content.select(pn.pane.HTML):
+        pane.stylesheets = [*pane.stylesheets, f":host > * {{ zoom: {TYPE_SCALE} }}"]
+    figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
+    for model in {model for figure in figures for model in figure.references()}:
+        for name in model.properties():
+            size = getattr(model, name) if name.endswith("text_font_size") else None
+            if match := isinstance(size, str) and re.fullmatch(r"([\d.]+)(px|pt)", size):
+                setattr(model, name, f"{float(match[1]) * TYPE_SCALE:.2f}{match[2]}")
