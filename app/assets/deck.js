@@ -35,7 +35,7 @@ export function render({model, view}) {
     footer.style.setProperty("--done", `${(100 * model.step) / slides.length}%`)
     back.disabled = model.step === 1
     on.disabled = model.step === slides.length
-    for (const tooltip of document.querySelectorAll(".hover")) tooltip.style.display = "none"
+    for (const tooltip of document.querySelectorAll(".hover")) tooltip.remove()
     clearTimeout(timer)
     timer = setTimeout(rest, REST_MS)
   }

@@ -20,7 +20,7 @@ def browser():
 
 @pytest.fixture
 def visit(server, browser):
-    """`visit(study, page, **view)` opens a `Tab` as a new visitor, and waits for the page's finding.
+    """`visit(study, page, **view)` opens a `Tab` as a new visitor, and waits for its finding.
 
     The test fails if any tab logged an error or asked for anything outside the server.
     """
