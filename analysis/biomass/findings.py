@@ -1,21 +1,30 @@
 """The biomass results in plain sentences, whichever way they came out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from analysis.biomass.blocks import Blocks
+from analysis.biomass.intervals import PERCENT, Calibration
 from analysis.biomass.results import ALL_REGIONS, Benchmark, Scene, model_title
+from analysis.biomass.scene_trust import MapTrust
+from analysis.saturation import Saturation, reads, saturation
 
 # Errors closer than this share are called alike: another seed would move them as much.
 ALIKE = 0.02
-HIGH_BIN_SAMPLES = 30
+FEWEST_IN_BIN = 30
+SLIGHT_POINTS = 5  # of coverage
+
+
+def ranked(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
+    """The best first. The study's own models, if any, are compared alone."""
+    own = [benchmark for benchmark in benchmarks if not benchmark.credit]
+    return sorted(own or benchmarks, key=lambda benchmark: benchmark.overall["rmse"])
 
 
 def models_finding(benchmarks: Sequence[Benchmark]) -> str:
-    """The best model and its margin. The study's own models, if any, are compared alone."""
-    own = [benchmark for benchmark in benchmarks if not benchmark.credit]
-    best, *others = sorted(own or benchmarks, key=lambda benchmark: benchmark.overall["rmse"])
+    """The best model and its margin."""
+    best, *others = ranked(benchmarks)
     score = best.overall
     where = "in held-out spatial blocks" if score["protocol"] == "blocks" else "of the test split"
     fit = f" (R² {score['r2']:.2f})" if pd.notna(score["r2"]) else ""
@@ -23,7 +32,7 @@ def models_finding(benchmarks: Sequence[Benchmark]) -> str:
         f"{best.title} predicts the {score['n']:,} samples {where} "
         f"with an RMSE of {score['rmse']:.1f} Mg/ha{fit}"
     )
-    if not own:
+    if best.credit:
         return f"{sentence}; these predictions were not made by Ecotone."
     if score["r2"] <= 0:
         return f"{sentence}, which is no better than their mean."
@@ -34,10 +43,57 @@ def models_finding(benchmarks: Sequence[Benchmark]) -> str:
     return f"{sentence}; for {worst.title} the error is {change} ({worst.overall['rmse']:.1f})."
 
 
+def benchmark_saturation(benchmark: Benchmark) -> Saturation | None:
+    """See `analysis.saturation.saturation`."""
+    return saturation(benchmark.predictions["observed"], benchmark.predictions["predicted"])
+
+
+def saturation_finding(benchmark: Benchmark) -> str:
+    """How a model reads where biomass is highest; "" if it has too few test samples to tell."""
+    found = benchmark_saturation(benchmark)
+    return f"{found.where('test sample')}, {benchmark.title} {reads(found.bias)}." if found else ""
+
+
+def coverage_finding(title: str, calibration: Calibration | None) -> str:
+    """How often the intervals hold, overall and in the worst bin of observed biomass."""
+    if not calibration:
+        return ""
+    overall = calibration.overall
+    sentence = (
+        f"The {PERCENT}% intervals of {title} are {overall['width']:.0f} Mg/ha wide on average, "
+        f"and hold {overall['covered']:.0%} of the observations in blocks that did not set them"
+    )
+    bins = calibration.coverage.query("by == 'observed' and n >= @FEWEST_IN_BIN")
+    short = bins[100 * bins["covered"] < PERCENT - SLIGHT_POINTS]
+    if short.empty:
+        return f"{sentence}."
+    worst = short.loc[short["covered"].idxmin()]
+    return f"{sentence}, but {worst['covered']:.0%} where {worst['group']} Mg/ha is observed."
+
+
+def outside_finding(title: str, scenes: Mapping[str, Mapping[str, MapTrust]]) -> str:
+    """How much of the scenes, by name, lies outside one model's area of applicability."""
+    shares = {name: maps[title].share_outside for name, maps in scenes.items() if title in maps}
+    if not shares:
+        return ""
+    worst = max(shares, key=shares.__getitem__)
+    sentence = (
+        f"{share_text(shares[worst])} of {worst} is outside the area of applicability of {title}"
+    )
+    return sentence + f", the most among {len(shares)} scenes" * (len(shares) > 1) + "."
+
+
+def share_text(share: float) -> str:
+    """A percentage that reads 0% or 100% only if it is exactly that."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
 def residual_finding(benchmark: Benchmark) -> str:
     """The bias at the highest biomass that has enough samples to tell."""
     bins = benchmark.residuals.query("by == 'agb'")
-    enough = bins[bins["n"] >= HIGH_BIN_SAMPLES]
+    enough = bins[bins["n"] >= FEWEST_IN_BIN]
     row = enough.iloc[-1] if len(enough) else bins.loc[bins["n"].idxmax()]
     direction = "low" if row["me"] < 0 else "high"
     return (

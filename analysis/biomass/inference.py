@@ -49,6 +49,15 @@ def predict_to_file(
 
     Returns the files written: `out`, or `out` numbered if the rasters lie in several CRSs.
     """
+    sources, cache = checked_layers(model_path, rasters, layers, [out]), cache or Cache()
+    maps = plan_map(cache, plan_model(cache, model_path), sources, device, precision).result()
+    return save_maps(maps, out)
+
+
+def checked_layers(
+    model_path: Path, rasters: Source, layers: Mapping[str, Source] | None, outs: list[Path]
+) -> dict[str, Source]:
+    """All the model's layers by name, once they fit it and its maps can be written to `outs`."""
     description = load_model(model_path).description
     first, *others = (layer.name for layer in description.stack.layers)
     if unused := sorted(set(layers or {}) - set(others)):
@@ -56,11 +65,12 @@ def predict_to_file(
     sources = {first: rasters, **(layers or {})}
     count = len(open_inputs(description, sources))  # refuse before the inputs are checksummed
     inputs = [model_path, *(path for source in sources.values() for path in source.content_files())]
-    for target in _targets(out, count):
+    targets = [target for out in outs for target in _targets(out, count)]
+    for target in targets:
         _check_target(target, inputs)
-    cache = cache or Cache()
-    maps = plan_map(cache, plan_model(cache, model_path), sources, device, precision).result()
-    return save_maps(maps, out)
+    if len({str(target.resolve()).casefold() for target in targets}) < len(targets):
+        raise InputError(f"{outs[-1]} is named for two maps: give each a name of its own.")
+    return sources
 
 
 def save_maps(maps: list[Path], out: Path) -> list[Path]:
@@ -134,8 +144,6 @@ def predict_map(
                 with progress.share(index / len(maps), 1 / len(maps)):
                     _map(inputs, predictor, on_worker, path)
             shutil.rmtree(path.with_suffix(""), ignore_errors=True)
-    for leftover in folder.glob(".writing-*"):  # of a process that was killed
-        shutil.rmtree(leftover)
     return paths
 
 

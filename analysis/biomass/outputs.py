@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.biomass.findings import benchmark_saturation
 from analysis.biomass.results import Benchmark, Scene
+from analysis.biomass.scene_trust import MapTrust, trust_summary
 from analysis.biomass.scores import METRICS
+from analysis.biomass.trust import Trust
 from analysis.files import replacing
 
 
@@ -20,16 +23,35 @@ def join_metrics(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def tidy_tables(
-    metrics: pd.DataFrame, benchmarks: list[Benchmark], scenes: list[Scene]
+    metrics: pd.DataFrame,
+    benchmarks: list[Benchmark],
+    trusts: dict[str, Trust],
+    scenes: list[tuple[Scene, dict[str, MapTrust]]],
 ) -> dict[str, pd.DataFrame]:
-    """The tables that have any rows, by file stem."""
+    """The tables that have any rows, by file stem. `trusts` are the models', by title."""
     parts = {"metrics": [metrics]}
     for name in ("predictions", "residuals", "curves"):
         parts[name] = [
             _labelled(getattr(one, name), features=one.features, head=one.head, credit=one.credit)
             for one in benchmarks
         ]
-    parts["scenes"] = [_labelled(scene.scores(), scene=scene.name) for scene in scenes]
+    parts["saturation"] = [
+        _labelled(pd.DataFrame([found]), features=one.features, head=one.head, credit=one.credit)
+        for one in benchmarks
+        if (found := benchmark_saturation(one))
+    ]
+    parts["scenes"] = [_labelled(scene.scores(), scene=scene.name) for scene, _ in scenes]
+    parts["trust"] = [_labelled(trust_summary(*one), scene=one[0].name) for one in scenes]
+    parts["coverage"] = [
+        _labelled(trust.calibration.coverage, scene="", map=title)
+        for title, trust in trusts.items()
+        if trust.calibration
+    ] + [
+        _labelled(trust.calibration.coverage, scene=scene.name, map=title)
+        for scene, maps in scenes
+        for title, trust in maps.items()
+        if trust.calibration and title not in trusts
+    ]
     filled = {name: [part for part in parts[name] if len(part)] for name in parts}
     return {
         f"biomass_{name}": pd.concat(tables, ignore_index=True)
@@ -42,11 +64,11 @@ def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
     return table.assign(**labels)[[*labels, *table.columns]]
 
 
-def copy_maps(maps: dict[tuple[str, str, str], list[Path]], folder: Path) -> None:
-    """Write each map as `agb_{scene}_{input}_{head}.tif`, numbered where names would clash."""
+def copy_maps(maps: dict[tuple[str, ...], list[Path]], folder: Path) -> None:
+    """Write each map under its names joined by `_`, numbered where they would clash."""
     taken: set[str] = set()
     for names, paths in maps.items():
-        stem = "_".join(["agb", *(re.sub(r"[^\w+]+", "-", name.lower())[:40] for name in names)])
+        stem = "_".join(re.sub(r"[^\w+]+", "-", name.lower())[:40] for name in names)
         for path in paths:
             choices = (stem + f"_{number}" * (number > 1) for number in count(1))
             taken.add(name := next(choice for choice in choices if choice not in taken))

@@ -34,13 +34,13 @@ def compose_scene(
     opened = {title: AgbMap([open_raster(paths)]) for title, paths in predicted.items()}
     if taken := opened.keys() & settings.maps.keys():
         raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
-    opened |= {title: _ready_made(source, settings) for title, source in settings.maps.items()}
+    opened |= {title: open_ready_made(source, settings) for title, source in settings.maps.items()}
     rasters = {
         title: Raster([file for mosaic in agb_map.mosaics for file in mosaic.files])
         for title, agb_map in opened.items()
     }
     first = next(iter(rasters.values()))
-    grid = _display_grid(first.grid)
+    grid = thinned_grid(first.grid, thinning_step(first.grid))
     maps = []
     for title, raster in progress.track(rasters.items()):
         is_own = title in predicted
@@ -73,7 +73,16 @@ def training_places(footprints: Footprints, blocks: Blocks | None, folder: Path)
     return pd.DataFrame({"lon": footprints.lon[rows], "lat": footprints.lat[rows]})
 
 
-def _ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
+def held_out_pairs(scene: Scene, title: str) -> pd.DataFrame:
+    """`lon, lat, observed, predicted` of the held-out footprints that one map covers."""
+    pairs = scene.footprints[["lon", "lat", "observed"]].assign(
+        predicted=scene.at_footprints[title].to_numpy()
+    )
+    return pairs[scene.footprints["held_out"]].dropna()
+
+
+def open_ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
+    """A map made elsewhere, in the scene's year."""
     years = open_agb_map(source.model_copy(update={"year": source.year or scene.year}))
     if len(years) > 1:
         raise InputError(
@@ -83,8 +92,13 @@ def _ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
     return next(iter(years.values()))
 
 
-def _display_grid(grid: Grid) -> Grid:
-    step = -(-max(grid.height, grid.width) // MOST_SIDE_CELLS)
+def thinning_step(grid: Grid) -> int:
+    """A page shows one pixel in so many, along both axes."""
+    return -(-max(grid.height, grid.width) // MOST_SIDE_CELLS)
+
+
+def thinned_grid(grid: Grid, step: int) -> Grid:
+    """Cells of `step` × `step` pixels."""
     transform = tuple(Affine(*grid.transform) @ Affine.scale(step))[:6]
     return Grid(grid.crs, transform, -(-grid.height // step), -(-grid.width // step))
 

@@ -52,12 +52,17 @@ def _scores(count: float, *sums: float) -> tuple[float, ...]:
     return int(count), squared_error**0.5, absolute, predicted - observed, r, r2
 
 
-def summarise_residuals(predictions: pd.DataFrame) -> pd.DataFrame:
-    """See `Benchmark.residuals`. The bins are of observed biomass."""
+def agb_bins(agb: np.ndarray | pd.Series) -> pd.Categorical:
+    """The named bin of each value: "0–50", "50–100" and so on to "≥ 500"."""
     starts = range(0, LAST_BIN_MG_HA + 1, AGB_BIN_MG_HA)
     names = [f"{start}–{start + AGB_BIN_MG_HA}" for start in starts[:-1]] + [f"≥ {starts[-1]}"]
+    return pd.cut(np.asarray(agb), [*starts, np.inf], right=False, labels=names)
+
+
+def summarise_residuals(predictions: pd.DataFrame) -> pd.DataFrame:
+    """See `Benchmark.residuals`. The bins are of observed biomass."""
     groups = {
-        "agb": pd.cut(predictions["observed"], [*starts, np.inf], right=False, labels=names),
+        "agb": agb_bins(predictions["observed"]),
         "region": predictions["region"],
         "land_cover": predictions["land_cover"],
     }

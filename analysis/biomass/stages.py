@@ -3,21 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from analysis.biomass import experiments, findings, outputs
-from analysis.biomass.activations import activation_colours
 from analysis.biomass.blocks import TEST_FOLD, Blocks, assign_blocks
 from analysis.biomass.features import STACK_LAYERS
-from analysis.biomass.inference import plan_map
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene, Transfer, model_title
 from analysis.biomass.samples import InputFiles, extract_inputs
-from analysis.biomass.scenes import compose_scene, training_places
+from analysis.biomass.scene_stages import Mapper, SceneStages
+from analysis.biomass.scenes import training_places
 from analysis.biomass.scores import score_ready_made
 from analysis.biomass.settings import BiomassSettings, SceneSettings
 from analysis.biomass.training import Fit
+from analysis.biomass.trust import Trust, assess_model
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.io.columns import listed
@@ -26,7 +25,6 @@ from analysis.io.exclusions import read_exclusions
 from analysis.io.footprints import Footprints, read_footprints
 from analysis.io.predictions import PredictionsSource, read_predictions
 from analysis.io.source import Source
-from analysis.spatial.tiles import Grid
 
 
 class BiomassStages:
@@ -37,7 +35,9 @@ class BiomassStages:
     footprints, blocks : None in a study without samples.
     benchmarks : each head on each input, then the ready-made predictions.
     transfers : the regional, temporal and Lite comparisons.
-    scenes : by name.
+    mappers : by input and head, the model that maps the scenes: that of fold 1.
+    trusts : those models' applicability and intervals, by title.
+    mapped, scenes : by name, each scene's stages, and the `scene` among them.
     """
 
     def __init__(self, settings: BiomassSettings, cache: Cache, device: str) -> None:
@@ -46,11 +46,11 @@ class BiomassStages:
         self.blocks: Stage[Blocks] | None = None
         self.benchmarks: list[Stage[Benchmark]] = []
         self.transfers: list[Stage[Transfer]] = []
+        self.mappers: dict[tuple[str, str], Mapper] = {}
+        self.trusts: dict[str, Stage[Trust]] = {}
         self._stages: list[Stage] = []
         self._readers: list[Stage] = []
         self._inputs: dict[str, dict[str, Any]] = {}
-        self._models: dict[tuple[str, str], Stage[Model]] = {}
-        self._maps: dict[tuple[str, str, str], Stage[list[Path]]] = {}
         self._plan_samples()
         # Quick results come first, so that a page can show them while the rest are computed.
         ready_made = [self._plan_ready_made(source) for source in settings.predictions]
@@ -60,7 +60,12 @@ class BiomassStages:
             for features in settings.input_names
         }
         self.benchmarks += ready_made
-        self.scenes = {scene.name: self._plan_scene(scene) for scene in settings.scenes}
+        self._stages += self.trusts.values()
+        self.mapped = {scene.name: self.plan_scene(scene) for scene in settings.scenes}
+        self.scenes: dict[str, Stage[Scene]] = {
+            name: one.scene for name, one in self.mapped.items()
+        }
+        self._stages += [stage for scene in self.mapped.values() for stage in scene.stages()]
         for (features, head), folds in fits.items():
             if head in (settings.transfer_heads or settings.heads):
                 self._plan_transfers(features, head, folds)
@@ -70,22 +75,21 @@ class BiomassStages:
 
     def model(self, head: str, features: str | None = None) -> Stage[Model]:
         """The model that maps the scenes: that of fold 1, on the first input by default."""
-        return self._models[self._known(features, head)]
+        return self.mappers[self._known(features, head)].model
 
     def predicted_rasters(
         self, head: str, features: str | None = None
     ) -> Stage[dict[int | None, list[Path]]]:
         """The scenes' GeoTIFFs by year, band 1 in Mg/ha, from the study's model of that head."""
-        model = self._known(features, head)
-        first_layer = self.settings.layer_names(model[0])[0]
-        scenes = [scene for scene in self.settings.scenes if (scene.name, *model) in self._maps]
+        title = model_title(*self._known(features, head))
+        scenes = [scene for scene in self.mapped.values() if title in scene.maps]
         if not scenes:
-            raise InputError(f"No scene in [biomass] has the layers for {model_title(*model)}.")
+            raise InputError(f"No scene in [biomass] has the layers for {title}.")
         return self._cache.stage(
             "Gathering the predicted maps",
             outputs.gather_maps,
-            maps=[self._maps[scene.name, *model] for scene in scenes],
-            years=[scene.year or scene.layers[first_layer].year for scene in scenes],
+            maps=[scene.maps[title] for scene in scenes],
+            years=[scene.settings.year for scene in scenes],
         )
 
     def training_places(self, head: str, of_fold_model: bool) -> Stage[pd.DataFrame]:
@@ -94,29 +98,17 @@ class BiomassStages:
         shared = {"footprints": self.footprints, "blocks": self.blocks if of_fold_model else None}
         return self._cache.stage("Listing the training places", training_places, **shared)
 
-    def activations(self, scene: str, title: str) -> Stage[tuple[Grid, np.ndarray]] | None:
-        """The `activation_colours` behind one of a scene's maps; None for one made elsewhere."""
-        for (name, *model), stage in self._maps.items():
-            if (name, model_title(*model)) == (scene, title):
-                arguments = {key: stage.arguments[key] for key in ("model", "layers", "device")}
-                return self._cache.stage("Colouring activations", activation_colours, **arguments)
-        return None
-
-    def scene_of(
-        self,
-        name: str,
-        predicted: dict[str, Stage[list[Path]]],
-        settings: SceneSettings | None = None,
-    ) -> Stage[Scene]:
-        """A scene of maps, by title, that `model(...)` predicted, with the study's footprints."""
-        return self._cache.stage(
-            f"Composing {name}",
-            compose_scene,
-            settings=settings or SceneSettings.model_construct(name=name),
-            predicted=predicted,
-            footprints=self.footprints,
-            blocks=self.blocks,
-        )
+    def plan_scene(self, scene: SceneSettings) -> SceneStages:
+        """A scene as each model maps it. Without a year, it takes that of a model's first layer."""
+        models, years = {}, [scene.year]
+        for (features, head), mapper in self.mappers.items():
+            if features in self.settings.mapped_inputs(scene):
+                names = self.settings.layer_names(features)
+                layers: dict[str, Source] = {name: scene.layers[name] for name in names}
+                models[model_title(features, head)] = mapper, layers
+                years.append(scene.layers[names[0]].year)
+        dated = scene.model_copy(update={"year": next(filter(None, years), None)})
+        return SceneStages(self._cache, dated, models, self.footprints, self.blocks, self._device)
 
     def metrics(self) -> pd.DataFrame:
         """Every score; `credit` is empty but for predictions that were made elsewhere."""
@@ -135,9 +127,17 @@ class BiomassStages:
     def findings(self) -> list[str]:
         if not self.benchmarks:
             return [findings.scene_finding(stage.result()) for stage in self.scenes.values()]
-        metrics = self.metrics()
-        sentences = [
-            findings.models_finding([stage.result() for stage in self.benchmarks]),
+        metrics, benchmarks = self.metrics(), [stage.result() for stage in self.benchmarks]
+        best = findings.ranked(benchmarks)[0]
+        sentences = [findings.models_finding(benchmarks), findings.saturation_finding(best)]
+        if trust := self.trusts.get(best.title):
+            sentences += [
+                findings.coverage_finding(best.title, trust.result().calibration),
+                findings.outside_finding(
+                    best.title, {name: one.trust.result() for name, one in self.mapped.items()}
+                ),
+            ]
+        sentences += [
             findings.region_finding(metrics),
             findings.year_finding(metrics),
             findings.lite_finding(metrics),
@@ -145,15 +145,26 @@ class BiomassStages:
         return [*filter(None, sentences), *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        benchmarks = [stage.result() for stage in self.benchmarks]
-        scenes = [stage.result() for stage in self.scenes.values()] if self.footprints else []
-        return outputs.tidy_tables(self.metrics(), benchmarks, scenes)
+        scenes = self.mapped.values() if self.footprints else []
+        return outputs.tidy_tables(
+            self.metrics(),
+            [stage.result() for stage in self.benchmarks],
+            {title: stage.result() for title, stage in self.trusts.items()},
+            [(one.scene.result(), one.trust.result()) for one in scenes],
+        )
 
     def dropped(self) -> pd.DataFrame:
         return join_dropped(stage.result().dropped for stage in self._readers)
 
     def write_maps(self, folder: Path) -> None:
-        outputs.copy_maps({names: stage.result() for names, stage in self._maps.items()}, folder)
+        maps: dict[tuple[str, ...], list[Path]] = {
+            (kind, name, *model): stages[model_title(*model)].result()
+            for name, scene in self.mapped.items()
+            for kind, stages in (("agb", scene.maps), ("trust", scene.trust_maps))
+            for model in self.mappers
+            if model_title(*model) in stages
+        }
+        outputs.copy_maps(maps, folder)
 
     @property
     def _folds(self) -> list[int]:
@@ -166,8 +177,8 @@ class BiomassStages:
         if not self.settings.samples:
             raise InputError("The study has no [biomass] samples to train a model on.")
         features = features or self.settings.input_names[0]
-        if (features, head) not in self._models:
-            models = ", ".join(f"{head} on {features}" for features, head in self._models)
+        if (features, head) not in self.mappers:
+            models = ", ".join(f"{head} on {features}" for features, head in self.mappers)
             raise InputError(f"The study has no model {head} on {features}, only {models}.")
         return features, head
 
@@ -250,10 +261,22 @@ class BiomassStages:
             **self._experiment(features, head),
         )
         self.benchmarks.append(benchmark)
-        self._models[features, head] = self._add(
-            f"Saving {title}", experiments.model_of, fit=fits[0]
-        )
+        model = self._add(f"Saving {title}", experiments.model_of, fit=fits[0])
+        self.trusts[title] = self._trust(features, head, fits[0], benchmark)
+        self.mappers[features, head] = Mapper(model, self.trusts[title], benchmark)
         return fits
+
+    def _trust(
+        self, features: str, head: str, fit: Stage[Fit], benchmark: Stage[Benchmark]
+    ) -> Stage[Trust]:
+        return self._cache.stage(
+            f"Finding the limits of {model_title(features, head)}",
+            assess_model,
+            fit=fit,
+            without_folds=fit.arguments["folds"],
+            benchmark=benchmark,
+            **self._experiment(features, head),
+        )
 
     def _plan_transfers(self, features: str, head: str, fits: list[Stage[Fit]]) -> None:
         def plan(subject: str, function: Any, **arguments: Any) -> None:
@@ -272,24 +295,11 @@ class BiomassStages:
         if "lite" in self.settings.protocols:
             plan("the Lite subsample", experiments.score_lite, folds=self._folds)
 
-    def _plan_scene(self, scene: SceneSettings) -> Stage[Scene]:
-        predicted = {}
-        for (features, head), model in self._models.items():
-            if features in self.settings.mapped_inputs(scene):
-                names = self.settings.layer_names(features)
-                layers: dict[str, Source] = {name: scene.layers[name] for name in names}
-                stage = plan_map(self._cache, model, layers, self._device)
-                predicted[model_title(features, head)] = stage
-                self._maps[scene.name, features, head] = stage
-                self._stages.append(stage)
-        self._stages.append(self.scene_of(scene.name, predicted, scene))
-        return self._stages[-1]
-
 
 def plan_final_model(
     settings: BiomassSettings, head: str, features: str | None, cache: Cache, device: str
-) -> Stage[Fit]:
-    """A fit to every sample that has this input, with none held out for testing."""
+) -> tuple[Stage[Fit], Stage[Trust]]:
+    """A fit to every sample that has this input, and its limits, which take the folds' fits too."""
     if features and features not in settings.input_names:
         raise InputError(
             f"The study has no input {features!r}, only {listed(settings.input_names)}."
@@ -299,4 +309,6 @@ def plan_final_model(
     if head == "fcn_film" and alone.table_vectors:
         raise InputError("fcn_film needs patches, but the study's samples are single vectors.")
     stages = BiomassStages(alone, cache, device)
-    return stages._fit(*stages._known(features, head), None)
+    model = stages._known(features, head)
+    fit = stages._fit(*model, None)
+    return fit, stages._trust(*model, fit, stages.benchmarks[0])

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from analysis.saturation import reads, saturation
 from analysis.validation.comparison import Comparison
 from analysis.validation.scores import binned_means, rmse_differences, score_maps
 
-DENSEST_SHARE = 0.1
-FEWEST_DENSE = 5
 DISTANT_YEARS = 3
 SLIGHT_RATIO = 0.97  # of two RMSEs
 
@@ -55,7 +54,7 @@ class Assessment:
             fit = f" (R² {_minus(f'{best.r2:.2f}')})" if np.isfinite(best.r2) else ""
             return (
                 f"{where}, {titles[best.map]} has an RMSE of {best.rmse:.1f} Mg/ha{fit} "
-                f"and {_reads(best.me, 1)} on average."
+                f"and {reads(best.me, 1)} on average."
             )
         first, second = titles[best.map], titles[others[0].map]
         figures = f"RMSE {best.rmse:.1f} against {others[0].rmse:.1f} Mg/ha"
@@ -84,15 +83,11 @@ class Assessment:
 
     def saturation(self) -> str:
         """How the maps read where the reference is highest; "" if too few cells are there."""
-        if len(self.rows) * DENSEST_SHARE < FEWEST_DENSE:
-            return ""
-        threshold = np.quantile(self.observed, 1 - DENSEST_SHARE)
-        errors = self.comparison.errors.iloc[self.rows[self.observed >= threshold]].mean()
-        readings = [
-            f"{self.comparison.titles[name]} {_reads(errors[name], 0)}" for name in self.maps
-        ]
-        where = f"In the tenth of {self.comparison.noun}s with most biomass"
-        return f"{where} (from {threshold:.0f} Mg/ha), {_joined(readings)}."
+        found = {name: saturation(self.observed, self.predicted[name]) for name in self.maps}
+        titles = self.comparison.titles
+        readings = [f"{titles[name]} {reads(one.bias)}" for name, one in found.items() if one]
+        first = found[self.maps[0]]
+        return f"{first.where(self.comparison.noun)}, {_joined(readings)}." if first else ""
 
     def year_gap(self) -> str:
         """Which maps are of another time than their cells; "" if none is known to be."""
@@ -114,10 +109,6 @@ class Assessment:
         return self.differences[self.differences[["map", "other"]].isin(leaders).all(axis=1)].iloc[
             0
         ]
-
-
-def _reads(error: float, decimals: int) -> str:
-    return f"reads {abs(error):.{decimals}f} Mg/ha {'low' if error < 0 else 'high'}"
 
 
 def _joined(parts: list[str]) -> str:

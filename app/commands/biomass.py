@@ -19,14 +19,24 @@ def train(
     input_name: Annotated[
         str | None, typer.Option("--input", help="One of the study's inputs; by default its first.")
     ] = None,
+    trust: Annotated[
+        bool,
+        typer.Option(
+            "--trust",
+            help="Also fit the folds, and write MODEL.trust for intervals and applicability.",
+        ),
+    ] = False,
     device: DeviceOption = "auto",
 ) -> None:
     """Fit a biomass model to all of a study's samples, and save it.
 
     An interrupted run resumes. For scores on held-out samples, use `ecotone run`.
     """
+    from analysis.biomass.findings import coverage_finding
     from analysis.biomass.results import model_title
+    from analysis.biomass.scene_trust import TOO_FEW
     from analysis.biomass.stages import plan_final_model
+    from analysis.biomass.trust_file import save_trust
     from analysis.pipeline import open_study
 
     _check_replaceable(out)
@@ -34,11 +44,17 @@ def train(
         pipeline = open_study(study, device=device)
         if not pipeline.study.biomass:
             raise InputError(f"{study}: there is no [biomass] section to train a model on.")
-        stage = plan_final_model(pipeline.study.biomass, head, input_name, pipeline.cache, device)
-        model = stage.result().model
+        settings = pipeline.study.biomass
+        fit, limits = plan_final_model(settings, head, input_name, pipeline.cache, device)
+        model = fit.result().model
     model.save(out)
     title = model_title(model.description.stack.name, head)
     typer.echo(f"Saved {title}, fitted to {model.description.trained_on.samples:,} samples: {out}")
+    if trust:
+        with progress_bars():
+            found = limits.result()
+        typer.echo(coverage_finding(title, found.calibration) or TOO_FEW)
+        typer.echo(f"Saved {save_trust(found, out)}, which holds inputs of the training samples.")
 
 
 def _check_replaceable(out: Path) -> None:
@@ -65,6 +81,13 @@ def predict(
             metavar="NAME=PATH", help="A further layer of the model's input, such as dem."
         ),
     ] = None,
+    trust: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A second GeoTIFF to write, of 90% intervals and the area of applicability.",
+        ),
+    ] = None,
     year: Annotated[int | None, typer.Option(help="The year to take from a Zarr store.")] = None,
     variable: Annotated[str | None, typer.Option(help="The array in Zarr or NetCDF.")] = None,
     precision: Annotated[
@@ -76,6 +99,7 @@ def predict(
 ) -> None:
     """Map biomass. Band 1 is AGB in Mg/ha; band 2 is the ensemble's s.d., if there is one."""
     from analysis.biomass.inference import predict_to_file
+    from analysis.biomass.trust_maps import predict_with_trust
     from analysis.cache import Cache
     from analysis.cluster import on_cluster
     from analysis.io.rasters import RasterSource
@@ -89,6 +113,9 @@ def predict(
     layers = {name: RasterSource(path=tuple(paths[name])) for name in paths}
     source = RasterSource(path=tuple(rasters), year=year, variable=variable)
     with progress_bars(), on_cluster(scheduler, Cache().results):
-        written = predict_to_file(model, source, out, layers, device, precision)
+        if trust:
+            written = predict_with_trust(model, source, out, trust, layers, device, precision)
+        else:
+            written = predict_to_file(model, source, out, layers, device, precision)
     for made in written:
         typer.echo(f"Wrote {made}")

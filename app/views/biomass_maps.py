@@ -15,6 +15,7 @@ import param
 from analysis.biomass.findings import scene_finding
 from analysis.biomass.results import Scene
 from analysis.biomass.runs import Run
+from analysis.biomass.scene_stages import SceneStages
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
@@ -114,21 +115,17 @@ class BiomassMapsPage(Page):
     def _open_scene(self) -> None:
         name, self._changing = self._scenes.value, True
         self._for_view.wait([], lambda: None)
-        if run := self._runs.get(name):
-            self._for_scene.wait([], lambda: self._show_scene(run.scene, lambda _: run.activations))
-        else:
-            show = partial(self._show_scene, activations=partial(self._stages.activations, name))
-            self._for_scene.wait([self._stages.scenes[name]], show)
+        run = self._runs.get(name)
+        stages = run.stages if run else self._stages.mapped[name]
+        self._for_scene.wait([stages.scene], partial(self._show_scene, stages))
 
-    def _show_scene(self, scene: Scene, activations: Callable[[str], Stage | None]) -> None:
+    def _show_scene(self, stages: SceneStages, scene: Scene) -> None:
         bounds = degree_bounds(scene.grid)
         x, y = project(scene.footprints["lon"], scene.footprints["lat"], bounds)
         # With footprints in the map's plane, `scores` takes the view as it is.
         scene = replace(scene, footprints=scene.footprints.assign(x=x, y=y))
         self._pictures = ScenePictures(scene)
-        self._activations = {
-            one.title: stage for one in scene.maps if (stage := activations(one.title))
-        }
+        self._activations = {title: stages.activations(title) for title in stages.maps}
         self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>"
         credits = "; ".join(dict.fromkeys(one.credit for one in scene.maps if one.credit))
         whose = "These maps" if all(one.credit for one in scene.maps) else "Some of these maps"

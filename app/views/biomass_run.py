@@ -9,10 +9,9 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 
-from analysis.biomass.inference import plan_model
 from analysis.biomass.model import load_model
 from analysis.biomass.results import model_title
-from analysis.biomass.runs import Run, run_model
+from analysis.biomass.runs import Run, file_mapper, run_model
 from analysis.errors import InputError
 from analysis.io.rasters import RasterSource
 from analysis.io.source import Source
@@ -47,7 +46,7 @@ class RunCard(pn.viewable.Viewer):
         self._stages, self._folder = pipeline.biomass, pipeline.study.sources()[0].folder
         settings = self._stages.settings
         self._models = {
-            model_title(features, head): (head, features)
+            model_title(features, head): (features, head)
             for head in (settings.heads[::-1] if settings.samples else ())
             for features in settings.input_names
         }
@@ -97,7 +96,7 @@ class RunCard(pn.viewable.Viewer):
 
     def _layer_names(self) -> list[str]:
         if own := self._models.get(self._choice.value):
-            return list(self._stages.settings.layer_names(own[1]))
+            return list(self._stages.settings.layer_names(own[0]))
         return [layer.name for layer in load_model(self._model_path()).description.stack.layers]
 
     def _start(self) -> None:
@@ -122,9 +121,9 @@ class RunCard(pn.viewable.Viewer):
                 raise InputError(f"Enter a path under '{self._fields[name].label}'.")
             layers[name] = RasterSource(path=(path,), folder=self._folder, year=year)
         if own := self._models.get(self._choice.value):
-            return partial(run_model, self._stages.model(*own), layers, year, self._stages)
-        model = plan_model(self._pipeline.cache, self._model_path())
-        return partial(run_model, model, layers, year, None)
+            return partial(run_model, self._stages.mappers[own], layers, year, self._stages)
+        path = self._model_path()
+        return lambda: run_model(file_mapper(self._pipeline.cache, path), layers, year, None)
 
     def _finished(self, run: Run) -> pn.Column:
         self._show(run)
@@ -149,7 +148,8 @@ class RunCard(pn.viewable.Viewer):
 
     def _validate(self, run: Run, reference: str) -> None:
         study, name = self._pipeline.study, run.paths[0].stem
-        label = f"{run.scene.maps[0].title} ({run.scene.name})"
+        scene = run.stages.scene.result()
+        label = f"{scene.maps[0].title} ({scene.name})"
         new = FoldModelMap(path=tuple(map(str, run.paths)), label=label, trained_as=run.study_head)
         if study.validation:
             # Maps are scored on the cells that all cover, so the study's own scenes make way.

@@ -102,7 +102,7 @@ def test_a_scene_scores_only_held_out_footprints_in_view(tmp_path, monkeypatch):
     assert f"{len(held_out)} held-out footprints" in findings.scene_finding(scene)
 
     stages.write_maps(tmp_path / "out")
-    (written,) = (tmp_path / "out").iterdir()
+    (written,) = (tmp_path / "out").glob("agb_*")
     assert written.read_bytes() == stages.predicted_rasters("lp").result()[None][0].read_bytes()
 
 

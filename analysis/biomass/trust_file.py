@@ -1,0 +1,91 @@
+"""A model's `Trust` as a file beside it, so that the model can be shared without its samples.
+
+docs/trust.md specifies the file.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from analysis.biomass.applicability import Applicability
+from analysis.biomass.intervals import Calibration, Intervals
+from analysis.biomass.trust import Trust
+from analysis.cache import Cache, Stage
+from analysis.errors import InputError
+from analysis.files import replacing
+from analysis.io.source import Source
+
+FORMAT = 1
+APPLICABILITY, INTERVALS = ("centre", "factors", "reference"), ("knots", "below", "above")
+REMEDY = "run `ecotone train` again with --trust"
+
+
+def trust_path(model_path: Path) -> Path:
+    """Where the trust file of a model lies."""
+    return model_path.with_name(f"{model_path.name}.trust")
+
+
+def save_trust(trust: Trust, model_path: Path) -> Path:
+    """Write the trust file of the model that is saved at `model_path`, and return its path."""
+    record = {"format": FORMAT, "model_sha256": _checksum(model_path)}
+    record["threshold"] = trust.applicability.threshold
+    arrays = {name: getattr(trust.applicability, name) for name in APPLICABILITY}
+    if calibration := trust.calibration:
+        arrays |= {name: getattr(calibration.intervals, name) for name in INTERVALS}
+        record |= {"coverage": calibration.coverage.to_dict("list"), "blocks": calibration.blocks}
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    with replacing(path := trust_path(model_path)) as scratch:
+        scratch.write_bytes(save(arrays, {"ecotone_trust": json.dumps(record)}))
+    return path
+
+
+def load_trust(model_path: Path) -> Trust:
+    """Read a model's trust file, or say why it has none."""
+    if not (path := trust_path(model_path)).is_file():
+        raise InputError(
+            f"{model_path.name} holds neither its training samples nor its held-out errors, and "
+            f"{path.name} is not beside it: {REMEDY}."
+        )
+    try:
+        with safe_open(path, "numpy") as file:
+            record = json.loads(file.metadata()["ecotone_trust"])
+            if record["format"] > FORMAT:
+                raise InputError(f"{path.name} was saved by a newer Ecotone: upgrade to use it.")
+            if record["model_sha256"] != _checksum(model_path):
+                raise InputError(
+                    f"{path.name} is of another model than {model_path.name}: {REMEDY}."
+                )
+            centre, factors, reference = map(file.get_tensor, APPLICABILITY)
+            calibration = None
+            if "coverage" in record:
+                intervals = Intervals(*map(file.get_tensor, INTERVALS))
+                coverage = pd.DataFrame(record["coverage"])
+                calibration = Calibration(intervals, coverage, record["blocks"])
+            return Trust(
+                Applicability(centre, factors, reference, record["threshold"]), calibration
+            )
+    except InputError:
+        raise
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path.name} is no trust file of Ecotone's, or is damaged.") from error
+
+
+def plan_trust(cache: Cache, model_path: Path) -> Stage[Trust]:
+    """`load_trust` as a stage, keyed by both files. It refuses at once what it could not load."""
+    load_trust(model_path)
+    model, beside = (Source(path=(str(path),)) for path in (model_path, trust_path(model_path)))
+    return cache.stage("Reading the model's trust file", _read_trust, model=model, beside=beside)
+
+
+def _read_trust(model: Source, beside: Source) -> Trust:
+    return load_trust(model.files()[0])
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
