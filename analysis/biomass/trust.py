@@ -16,7 +16,7 @@ from analysis.biomass.rows import draw_at_most
 from analysis.biomass.training import Fit
 
 MOST_REFERENCE_SAMPLES = 5000
-IMPORTANCE_VECTORS, IMPORTANCE_PATCHES, PATCHES_AT_ONCE = 2000, 64, 16
+IMPORTANCE_VECTORS, IMPORTANCE_PATCHES = 2000, 64
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,19 @@ def calibrate_by_block(held_out: pd.DataFrame, degrees: float) -> Calibration | 
 
 
 def _importance(experiment: Experiment, model: Model, rows: np.ndarray) -> np.ndarray:
-    import torch
-
-    from analysis.biomass.centre_pixel import predict_agb, read_inputs
+    from analysis.biomass.predictor import Predictor
     from analysis.device import choose_device
 
-    description = model.description
-    network = model.network().to(choose_device(experiment.device))
+    description, samples = model.description, experiment.samples
+    predictor = Predictor(model, choose_device(experiment.device))
     most = IMPORTANCE_PATCHES if description.radius else IMPORTANCE_VECTORS
     some = draw_at_most(rows, most, experiment.splits.seed, experiment.folder)
+    patches = samples.patches(some) if description.radius else samples.centres(some)[:, None, None]
+    side = patches.shape[1]
 
-    def predict(inputs: np.ndarray) -> np.ndarray:
-        parts = torch.from_numpy(inputs).split(PATCHES_AT_ONCE if description.radius else most)
-        return np.concatenate([predict_agb(network, description, part) for part in parts])
+    def at_centres(inputs: np.ndarray) -> np.ndarray:
+        """Side by side, the patches make one raster, which any head can map."""
+        raster = inputs.swapaxes(0, 1).reshape(side, -1, inputs.shape[-1])
+        return predictor(raster)[side // 2, side // 2 :: side, 0]
 
-    return channel_importance(predict, read_inputs(experiment.samples, description, some).numpy())
+    return channel_importance(at_centres, description.standardise(patches))

@@ -64,7 +64,7 @@ def test_scores_cover_all_samples_when_only_some_predictions_are_kept(tmp_path, 
 
 
 def test_a_further_protocol_refits_nothing(tmp_path):
-    plan(tmp_path, vector_table(), heads=["lp"]).metrics()
+    plan(tmp_path, vector_table(), heads=["lp"]).tables()
     stages = plan(tmp_path, samples="samples.parquet", heads=["lp"], protocols=["years"])
     assert stages.tables()["biomass_metrics"].columns[:10].tolist() == METRICS
     assert stages.footprints.cache.computed == ["Comparing years: Linear probe on embedding"]
