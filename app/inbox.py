@@ -8,6 +8,7 @@ from tornado.web import HTTPError, RequestHandler, stream_request_body
 
 from analysis.errors import InputError
 from analysis.start import uploads
+from app import access
 
 ROUTE = r"/upload/([\w-]+)"
 
@@ -18,6 +19,7 @@ class Inbox:
     open: ClassVar[WeakValueDictionary[str, "Inbox"]] = WeakValueDictionary()
 
     def __init__(self) -> None:
+        access.require_change()
         self.open[token := secrets.token_urlsafe()] = self
         self.address = f"upload/{token}"
         self.delivery: uploads.Delivery | None = None
@@ -43,7 +45,7 @@ class UploadHandler(RequestHandler):
     _file: IO[bytes] | None = None
 
     def prepare(self) -> None:
-        if (inbox := Inbox.open.get(self.path_args[0])) is None:
+        if (inbox := Inbox.open.get(self.path_args[0])) is None or not self._may_change():
             raise HTTPError(403)
         self._inbox, name = inbox, self.get_query_argument("name", strip=False)
         # The delivery's own limit applies instead, which gives its reason.
@@ -71,6 +73,12 @@ class UploadHandler(RequestHandler):
             self._close()
             self._inbox.abandon()
         super().on_connection_close()
+
+    def _may_change(self) -> bool:
+        if not access.users:
+            return access.users is None
+        user = self.application.auth_provider.get_user(self)  # type: ignore[attr-defined]
+        return user in access.users
 
     def _close(self) -> None:
         file, self._file = self._file, None

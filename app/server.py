@@ -1,5 +1,7 @@
-"""The dashboard's web server. It listens to this computer only."""
+"""The dashboard's web server."""
 
+import re
+import secrets
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -7,42 +9,79 @@ from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
+from tornado.web import ErrorHandler, StaticFileHandler
 
-from app import assets
+from analysis.examples.catalogue import EXAMPLE_NAMES
+from app import access, assets
 from app.inbox import ROUTE, UploadHandler
+from app.site import Site
 from app.state import Entry, Job, Library
 from app.views.pages import PAGES, pages_of
 from app.views.shell import Shell
 from app.visitor import Visitor
 
-ADDRESS = "127.0.0.1"
 
+def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
+    """A server that is not yet started, and its first address.
 
-def create_server(studies: Sequence[str], port: int) -> tuple[Any, str]:
-    """A server that offers the examples and `studies`, not yet started, and its first address."""
+    Read-only visitors are offered `studies`, or else the examples. Others have both, and the
+    stored studies too.
+    """
     library = Library()
     keys = [library.add(study) for study in studies]
+    public = [library.entries[key] for key in keys or EXAMPLE_NAMES]
+    access.users = set(site.passwords) if site.is_hosted else None
     # Bokeh's browser side sends a whole button back with its first click, which does no harm.
     warnings.filterwarnings("ignore", "reference already known")
     pn.extension("tabulator")
     if len(keys) == 1:
         Job.start(partial(_load_ahead, library.entries[keys[0]]))
 
+    def visit() -> Any:
+        may_change = access.may_change()
+        offered = library if may_change else library.only(public)
+        return Shell(Visitor(offered, may_change=may_change)).template()
+
     server = pn.serve(
-        {"/": lambda: Shell(Visitor(library)).template()},
-        address=ADDRESS,
-        port=port,
-        websocket_origin=[f"localhost:{port}", f"{ADDRESS}:{port}"],
-        static_dirs={"assets": str(assets.FOLDER)},
-        extra_patterns=[(ROUTE, UploadHandler)],
+        {"/": visit},
+        address=site.address,
+        port=site.port,
+        prefix=site.prefix,
+        websocket_origin=site.origins,
+        use_xheaders=bool(site.public_url),
+        sign_sessions=True,  # or a link could name a session that its sender then joins
+        secret_key=secrets.token_bytes(),
+        extra_patterns=[
+            (ROUTE, UploadHandler),
+            ("/assets/(.*)", StaticFileHandler, {"path": assets.FOLDER}),
+        ],
         title="Ecotone",
         location=False,
         start=False,
         show=False,
         verbose=False,
+        **_log_in_options(site),
     )
+    # Another site can point a name of its own at this address, and would pass for the same origin.
+    known = "|".join(map(re.escape, site.host_names))
+    server._tornado.add_handlers(f"(?!({known})$).*", [(".*", ErrorHandler, {"status_code": 403})])
     query = f"?{urlencode({'study': keys[0]})}" if len(keys) == 1 else ""
-    return server, f"http://localhost:{port}/{query}"
+    return server, site.url + query
+
+
+def _log_in_options(site: Site) -> dict[str, Any]:
+    if not site.passwords:
+        return {}
+    page = str(assets.FOLDER / "login.html")
+    return {
+        "basic_auth": site.passwords,
+        "oauth_optional": True,  # despite its name, it lets in the guests of any provider
+        "cookie_secret": pn.config.cookie_secret or secrets.token_urlsafe(),
+        "cookie_path": f"{site.prefix}/",
+        "root_path": f"{site.prefix}/",
+        "login_template": page,
+        "logout_template": page,
+    }
 
 
 def _load_ahead(entry: Entry) -> None:

@@ -1,11 +1,13 @@
 """What all visitors share: studies and running work."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from analysis.cache import Cache
 from analysis.errors import InputError
@@ -17,30 +19,37 @@ from analysis.examples.catalogue import (
 )
 from analysis.pipeline import Pipeline, open_study
 from analysis.progress import Cancelled, listening
-from analysis.start.studies import stored_studies
+from analysis.start.studies import remove_study, stored_studies
 from analysis.study import Study, read_study
+from app import access
 
 
 class Job:
-    """One call on a thread of its own, with its latest progress report."""
+    """One call on a thread of its own, with its latest progress report.
 
-    _running: dict[Callable[[], Any], "Job"] = {}  # noqa: RUF012 (one for the whole process)
+    It has the rights of whoever started it. `waiting` holds the Bokeh documents that wait for it.
+    """
+
+    _running: dict[tuple[Callable[[], Any], bool], "Job"] = {}  # noqa: RUF012 (one per process)
     _lock = threading.Lock()
 
     def __init__(self) -> None:
         self.outcome: Future[Any] = Future()
         self.title = "Loading"
         self.fraction: float | None = None
+        self.waiting: WeakSet[Any] = WeakSet()
         self._cancelled = False
 
     @classmethod
     def start(cls, work: Callable[[], Any]) -> "Job":
         """Run `work`, or join the job that is running it: a reloaded page loses no progress."""
+        key = work, access.may_change()
         with cls._lock:
-            if work not in cls._running:
-                cls._running[work] = job = cls()
-                threading.Thread(target=job._run, args=[work], daemon=True).start()
-            return cls._running[work]
+            if key not in cls._running:
+                cls._running[key] = job = cls()
+                threading.Thread(target=job._run, args=key, daemon=True).start()
+            cls._running[key]._cancelled = False  # it is wanted again
+            return cls._running[key]
 
     @classmethod
     def cancel_all(cls, patience_s: float) -> bool:
@@ -60,14 +69,15 @@ class Job:
         """Stop at the next progress report, for everyone who waits."""
         self._cancelled = True
 
-    def _run(self, work: Callable[[], Any]) -> None:
+    def _run(self, work: Callable[[], Any], may_change: bool) -> None:
+        access.job_may_change.set(may_change)
         try:
             try:
                 with listening(self._note):
                     value = work()
             finally:
                 with self._lock:
-                    del self._running[work]
+                    del self._running[work, may_change]
         except Exception as error:
             self.outcome.set_exception(error)
         else:
@@ -93,6 +103,7 @@ class Entry:
 
     def download(self) -> None:
         """Fetch the files of the example that the study is, or builds on."""
+        access.require_change()
         fetch_example(str(self._example), self.cache)
 
     def pipeline(self) -> Pipeline:
@@ -121,7 +132,7 @@ class Library:
     """
 
     def __init__(self, cache: Cache | None = None) -> None:
-        self.cache = cache or Cache()
+        self.cache = cache or Cache(may_compute=access.may_change)
         self.entries = {name: Entry(name, self.cache) for name in EXAMPLE_NAMES}
         self.unreadable: list[str] = []
         for path in stored_studies():
@@ -130,8 +141,23 @@ class Library:
             except InputError as error:
                 self.unreadable.append(str(error))
 
+    def only(self, offered: Collection[Entry]) -> "Library":
+        """A library that holds no more than these entries, and tells of no other."""
+        part = copy(self)
+        part.entries = {key: entry for key, entry in self.entries.items() if entry in offered}
+        part.unreadable = []
+        return part
+
+    def remove(self, key: str) -> None:
+        """Take a stored study off Home; see `remove_study`."""
+        access.require_change()
+        if entry := self.entries.get(key):  # another tab may have been quicker
+            remove_study(Path(entry.source))
+            del self.entries[key]
+
     def add(self, study: str) -> str:
         """Offer an example, a study file or its folder, and return its key."""
+        access.require_change()
         if study in EXAMPLE_NAMES:
             return study
         path = Path(study).expanduser().absolute()

@@ -7,18 +7,18 @@ import lzma
 import re
 import shutil
 import threading
-import time
 import zipfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from rich.filesize import decimal
 
 from analysis import progress
 from analysis.errors import InputError
+from analysis.files import scratch_folder
 from analysis.home import home_folder
 from analysis.io.r_data import R_DATA
 from analysis.io.sheets import WORKBOOKS
@@ -31,7 +31,6 @@ MOST_FILES = 10_000
 MOST_BYTES_IN_MEMORY = 2 * 10**9  # of a file that is read whole, once unpacked
 READ_WHOLE = {*WORKBOOKS, *R_DATA, ".json", ".geojson"}
 SPARE_DISK_BYTES = 500 * 10**6
-ABANDONED_AFTER_S = 24 * 3600
 PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 PACKINGS[b"\xfd7"] = lzma.open
 DAMAGED = (*DAMAGED_ARCHIVE, OSError)
@@ -58,13 +57,8 @@ class Delivery:
     """The files of one drop. None joins the uploads before all are whole, unpacked and vetted."""
 
     def __init__(self) -> None:
-        for left in home_folder().glob(".arriving-*"):  # by a server that was stopped meanwhile
-            if left.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
-                shutil.rmtree(left, ignore_errors=True)
-        self._scratch = TemporaryDirectory(
-            prefix=".arriving-", dir=uploads_folder().parent, ignore_cleanup_errors=True
-        )
-        self._folder = Path(self._scratch.name)
+        self._scratch = ExitStack()
+        self._folder = self._scratch.enter_context(scratch_folder(uploads_folder().parent))
         self._bytes = self._files = 0
 
     def create(self, name: str, size_bytes: int = 0) -> IO[bytes]:
@@ -107,7 +101,7 @@ class Delivery:
 
     def discard(self) -> None:
         """Delete what has arrived."""
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def _paths(self) -> list[Path]:
         return sorted(path for path in self._folder.rglob("*") if path.is_file())

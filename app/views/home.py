@@ -10,6 +10,8 @@ import panel_material_ui as pmui
 
 from analysis.errors import InputError
 from analysis.examples.catalogue import EXAMPLE_NAMES
+from analysis.start.studies import removed_folder, stored_studies
+from app import access
 from app.state import Entry
 from app.views.pages import PAGES, pages_of
 from app.views.parts import SIMULATED, card, column, html, message, note, row
@@ -37,7 +39,7 @@ class Home(pn.viewable.Viewer):
 
     def __init__(self, visitor: Visitor) -> None:
         super().__init__()
-        self._visitor = visitor
+        self._visitor, self._stored = visitor, stored_studies()
         self._path = pmui.TextInput(
             label="Path of the study file", size="small", sizing_mode="stretch_width", margin=0
         )
@@ -47,19 +49,26 @@ class Home(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         library = self._visitor.library
         keys = sorted(library.entries, key=lambda key: key in EXAMPLE_NAMES)
+        top, cards = row(html(INTRODUCTION)), column(*map(self._card, keys), styles=GRID_STYLES)
+        if self._visitor.may_change:
+            top.append(self._start_button("Start a study", align="center"))
+            cards.append(self._own_card())
         return column(
-            row(html(INTRODUCTION), self._start_button("Start a study", align="center")),
+            top,
             *map(message, library.unreadable),
-            column(*map(self._study_card, keys), self._own_card(), styles=GRID_STYLES),
+            cards,
             gap="18px",
             styles={"width": "min(1500px, 100%)", "margin": "0 auto"},
         )
 
-    def _study_card(self, key: str) -> "StudyCard":
-        extras = []
-        if key in EXAMPLE_NAMES:
-            extras.append(self._start_button("Add my data", key, variant="text", icon=None))
-        return StudyCard(self._visitor.library.entries[key], partial(self._open, key), *extras)
+    def _card(self, key: str) -> "StudyCard":
+        library, may_change = self._visitor.library, self._visitor.may_change
+        study_card = StudyCard(library.entries[key], partial(self._open, key))
+        if may_change and key in EXAMPLE_NAMES:
+            study_card.offer(self._start_button("Add my data", key, variant="text", icon=None))
+        elif may_change and library.entries[key].source in self._stored:
+            study_card.offer_removal(partial(library.remove, key))
+        return study_card
 
     def _start_button(self, label: str, base: str = "", **options: Any) -> pmui.Button:
         button = pmui.Button(label=label, margin=0, **{"icon": "add"} | options)
@@ -96,7 +105,7 @@ class Home(pn.viewable.Viewer):
 class StudyCard(pn.viewable.Viewer):
     """What a study is, and a button that opens it, downloading an example first if need be."""
 
-    def __init__(self, entry: Entry, open_study: Callable[[], None], *buttons: Any) -> None:
+    def __init__(self, entry: Entry, open_study: Callable[[], None]) -> None:
         super().__init__()
         self._entry, self._open_study = entry, open_study
         missing = entry.missing_bytes()
@@ -107,19 +116,52 @@ class StudyCard(pn.viewable.Viewer):
             " · ".join(PAGES[key].title.replace(" ", "\xa0") for key in pages_of(entry.study))
         )
         pages.align = "center"
-        self._action = row(pages, *buttons, button, gap="6px", styles={"margin-top": "auto"})
+        self._action = row(pages, button, gap="6px", styles={"margin-top": "auto"})
+        if missing and not access.may_change():
+            self._action.objects = [note("Its files are not on this server.")]
+        self._card = card("", self._summary(), self._action, css_classes=["study-card"])
 
     def __panel__(self) -> pn.Column:
+        return self._card
+
+    def offer(self, button: pmui.Button) -> None:
+        """Put another button before the main one."""
+        self._action.insert(-1, button)
+
+    def offer_removal(self, remove: Callable[[], None]) -> None:
+        """Add a button that calls `remove`, once the visitor has confirmed it."""
+        ask, keep, confirm = (
+            pmui.Button(label=label, variant="text", align="center", margin=0)
+            for label in ("Remove", "Keep", "Remove study")
+        )
+        confirm.param.update(variant="contained", color="error")
+        self.offer(ask)
+        usual = [*self._action]
+        question = note(f"Its files will move to {removed_folder()}, for you to delete or restore.")
+        question.styles = {"overflow-wrap": "anywhere"}
+        ask.on_click(lambda event: self._action.param.update(objects=[question, keep, confirm]))
+        keep.on_click(lambda event: self._action.param.update(objects=[*usual]))
+        confirm.on_click(lambda event: self._remove(remove))
+
+    def _remove(self, remove: Callable[[], None]) -> None:
+        try:
+            remove()
+        except (InputError, OSError) as error:
+            self._action.objects = [message(str(error))]
+        else:
+            self._card.visible = False
+
+    def _summary(self) -> pn.pane.HTML:
         study, source = self._entry.study, self._entry.source
         example = isinstance(source, str)
         picture = f'<img src="assets/examples/{source}.webp" alt="">' if example else ""
-        badge = f'<span class="badge">{"Real data" if example else "Your study"}</span>'
+        kind = "Real data" if example else "Your study" if access.may_change() else "Study"
+        badge = f'<span class="badge">{kind}</span>'
         badge = SIMULATED if study.simulated else badge
-        summary = (
+        return html(
             f'<div class="study"><figure>{picture}{badge}</figure>'
             f"<h2>{escape(study.title)}</h2><p>{escape(study.description)}</p></div>"
         )
-        return card("", html(summary), self._action, css_classes=["study-card"])
 
     def _download(self) -> None:
         self._action.objects = [Pending([self._entry.download], self._downloaded, compact=True)]

@@ -1,6 +1,7 @@
 """Content that must be computed first."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from typing import Any, ClassVar
@@ -10,15 +11,19 @@ import panel_material_ui as pmui
 import param
 from panel.custom import JSComponent
 
-from analysis.cache import Stage
+from analysis.cache import NotComputed, Stage
 from analysis.errors import InputError
 from analysis.progress import Cancelled
+from app import access
 from app.assets import asset
 from app.state import Job
 from app.views.parts import column, message, note, row
 
 GLANCE_S = 0.03  # results that are in memory appear without a flash of the progress bar
 POLL_MS = 50
+SERVER_PATH = re.compile(r"(?<![\w)])[/\\~]\S|\w:[/\\]")
+NOT_COMPUTED = "This has not been computed yet, and visitors cannot start work on this server."
+_log = logging.getLogger(__name__)
 
 
 class ProgressBar(JSComponent):
@@ -44,6 +49,7 @@ class Pending(pn.viewable.Viewer):
 
     `steps` are stages, or functions without arguments. They run in turn off the event loop, and
     report through `analysis.progress`. `show` runs on the loop, where it may change any figure.
+    For a read-only visitor they may read stages, but compute none.
     Without a server, as in a unit test, the constructor waits for it all.
     """
 
@@ -61,6 +67,7 @@ class Pending(pn.viewable.Viewer):
         self._document: Any = pn.state.curdoc
         self._job: Job | None = None
         self._bar: ProgressBar | None = None
+        self._withdrawn = False
         self.layout = column()
         self._advance()
 
@@ -68,17 +75,22 @@ class Pending(pn.viewable.Viewer):
         return self.layout
 
     def cancel(self) -> None:
-        """Stop the running step."""
+        """Stop waiting, and stop the running step unless another open tab waits for it."""
         if self._job:
-            self._job.cancel()
+            self._withdrawn = True
+            self._job.waiting -= {self._document}
+            if not any(map(_is_open, self._job.waiting)):
+                self._job.cancel()
 
     def _advance(self) -> None:
-        job = self._run_steps()
-        if job and not job.failed:
+        if self._withdrawn:
+            content = self._cancelled()
+        elif (job := self._run_steps()) and not job.failed:
             self._await(job)
             return
-        content = self._content(job)
-        self._job = self._bar = None
+        else:
+            content = self._content(job)
+        self._job, self._bar, self._withdrawn = None, None, False
         self.layout.objects = [] if content is None else [content]
 
     def _run_steps(self) -> Job | None:
@@ -87,6 +99,8 @@ class Pending(pn.viewable.Viewer):
         while len(self._results) < len(self._steps):
             if self._job is None:
                 self._job = Job.start(self._steps[len(self._results)])
+                if served:
+                    self._job.waiting.add(self._document)
                 wait([self._job.outcome], GLANCE_S if served else None)
             if not self._job.outcome.done() or self._job.failed:
                 return self._job
@@ -98,13 +112,24 @@ class Pending(pn.viewable.Viewer):
         try:
             return failed.outcome.result() if failed else self._show(*self._results)
         except Cancelled:
-            return self._stopped(note("Cancelled."), "Resume")
+            return self._cancelled()
+        except NotComputed as error:
+            _log.warning("A visitor was refused: %s `ecotone run` computes a study.", error)
+            return self._placed(note(NOT_COMPUTED) if self._compact else message(NOT_COMPUTED))
+        except access.ReadOnly as error:
+            return self._placed(message(str(error)))
         except (InputError, OSError) as error:
-            return self._stopped(message(str(error)), "Try again")
+            fault = str(error)
         except Exception as error:
-            logging.getLogger(__name__).exception("A page could not be shown")
+            _log.exception("A page could not be shown")
             fault = f"Ecotone failed here ({error!r}). The terminal has the details."
-            return self._stopped(message(fault), "Try again")
+        if not access.may_change() and SERVER_PATH.search(fault):
+            _log.warning("A visitor could not be shown a page: %s", fault)
+            fault = "This cannot be shown just now. The server's log tells its owner why."
+        return self._stopped(message(fault), "Try again")
+
+    def _cancelled(self) -> pn.Row:
+        return self._stopped(note("Cancelled."), "Resume")
 
     def _await(self, job: Job) -> None:
         if self._bar:
@@ -126,3 +151,9 @@ class Pending(pn.viewable.Viewer):
         if self._compact:
             return row(*content)
         return row(*content, styles={"width": "min(620px, 100%)", "margin": "18vh auto"})
+
+
+def _is_open(document: Any) -> bool:
+    """A closed or reloaded tab's document lives on for a while."""
+    session = document.session_context and document.session_context.session
+    return bool(session and session.connection_count)
