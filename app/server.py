@@ -1,6 +1,5 @@
 """The dashboard's web server."""
 
-import re
 import secrets
 import warnings
 from collections.abc import Sequence
@@ -9,6 +8,8 @@ from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
+from tornado.httputil import HTTPServerRequest
+from tornado.routing import Matcher, Rule
 from tornado.web import ErrorHandler, StaticFileHandler
 
 from analysis.examples.catalogue import EXAMPLE_NAMES
@@ -19,6 +20,21 @@ from app.state import Entry, Job, Library
 from app.views.pages import PAGES, pages_of
 from app.views.shell import Shell
 from app.visitor import Visitor
+
+
+class FromElsewhere(Matcher):
+    """Requests by which another site could act as the dashboard's own page.
+
+    It can point a name of its own at this address, or link here with Bokeh's options for
+    embedding, which choose the session and the host that scripts come from.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._names = site.host_names
+
+    def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
+        embeds = any(name.startswith("bokeh-") for name in request.arguments)
+        return {} if embeds or request.host_name not in self._names else None
 
 
 def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
@@ -49,7 +65,7 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         prefix=site.prefix,
         websocket_origin=site.origins,
         use_xheaders=bool(site.public_url),
-        sign_sessions=True,  # or a link could name a session that its sender then joins
+        sign_sessions=True,
         secret_key=secrets.token_bytes(),
         extra_patterns=[
             (ROUTE, UploadHandler),
@@ -62,9 +78,8 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         verbose=False,
         **_log_in_options(site),
     )
-    # Another site can point a name of its own at this address, and would pass for the same origin.
-    known = "|".join(map(re.escape, site.host_names))
-    server._tornado.add_handlers(f"(?!({known})$).*", [(".*", ErrorHandler, {"status_code": 403})])
+    refusal = Rule(FromElsewhere(site), ErrorHandler, {"status_code": 403})
+    server._tornado.wildcard_router.rules.insert(0, refusal)
     query = f"?{urlencode({'study': keys[0]})}" if len(keys) == 1 else ""
     return server, site.url + query
 

@@ -77,9 +77,9 @@ class Pending(pn.viewable.Viewer):
     def cancel(self) -> None:
         """Stop waiting, and stop the running step unless another open tab waits for it."""
         if self._job:
-            self._withdrawn = True
             self._job.waiting -= {self._document}
-            if not any(map(_is_open, self._job.waiting)):
+            self._withdrawn = any(map(_is_open, self._job.waiting))
+            if not self._withdrawn:
                 self._job.cancel()
 
     def _advance(self) -> None:

@@ -11,6 +11,7 @@ ONE_VISIT = """
 import asyncio, gc, sys
 from tornado.httpclient import AsyncHTTPClient
 from app.server import create_server
+from app.site import Site
 from app.views import pending
 
 def pages():
@@ -28,7 +29,7 @@ async def visit():
     print("closed", pages())
 
 pending.GLANCE_S = 200
-server, address = create_server([sys.argv[1]], int(sys.argv[2]))
+server, address = create_server([sys.argv[1]], Site(int(sys.argv[2])))
 server.start()
 server.io_loop.run_sync(visit)
 print(server.address, sorted({"torch", "numba", "sklearn"} & set(sys.modules)))
