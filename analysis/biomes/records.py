@@ -22,3 +22,14 @@ def species_at_plot(plots: MatchedPlots, scores: SpeciesScores, plot: int) -> pd
         }
     )
     return table.sort_values("chance", ascending=False, kind="stable")
+
+
+def plot_errors(plots: MatchedPlots, scores: SpeciesScores) -> np.ndarray:
+    """(plots,) Brier scores: the mean over species of (held-out chance − presence)²."""
+    errors = (scores.held_out(plots, plot) - row for plot, row in enumerate(plots.presence))
+    return np.array([np.mean(error**2) for error in errors])
+
+
+def largest_first(errors: np.ndarray) -> np.ndarray:
+    """The plots' positions, from the largest error to the smallest."""
+    return np.argsort(-errors, kind="stable")

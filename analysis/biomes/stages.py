@@ -11,6 +11,7 @@ from analysis.biomes.evaluation import assign_folds, gather_folds, run_fold
 from analysis.biomes.export import write_biome_map
 from analysis.biomes.findings import biome_finding, species_finding
 from analysis.biomes.matching import match_plots
+from analysis.biomes.records import plot_errors
 from analysis.biomes.results import MatchedPlots, SpeciesScores
 from analysis.biomes.settings import BiomeSettings
 from analysis.cache import Cache, Stage
@@ -46,6 +47,7 @@ class BiomeStages:
         self.matched_plots: Stage[MatchedPlots] | None = None
         self.folds: Stage[np.ndarray] | None = None
         self.species_scores: Stage[SpeciesScores] | None = None
+        self.plot_errors: Stage[np.ndarray] | None = None
         if not settings.plots:
             return
 
@@ -76,8 +78,12 @@ class BiomeStages:
         self.species_scores = cache.stage(
             "Gathering the folds", gather_folds, **shared, fold_scores=fold_scores
         )
+        self.plot_errors = cache.stage(
+            "Scoring the plots", plot_errors, plots=matched, scores=self.species_scores
+        )
         # The plots are read first, so that a bad file is found before any long fit.
-        self._stages = [plots, *self._stages, matched, folds, *fold_scores, self.species_scores]
+        self._stages = [plots, *self._stages, matched, folds, *fold_scores]
+        self._stages += [self.species_scores, self.plot_errors]
         self._ledgers += [plots, matched]
 
     def stages(self) -> list[Stage]:
@@ -100,11 +106,12 @@ class BiomeStages:
             "converged": biome_map.converged,
         }
         tables = {"probe": pd.DataFrame([probe])}
-        if self.matched_plots and self.species_scores:
+        if self.matched_plots and self.species_scores and self.plot_errors:
             plots, scores = self.matched_plots.result(), self.species_scores.result()
             shares = pd.DataFrame(plots.probabilities, columns=biome_map.classes).add_prefix("p_")
+            held_out = {"fold": scores.fold, "brier": self.plot_errors.result()}
             tables |= {
-                "plots": plots.table.drop(columns="tile").assign(fold=scores.fold).join(shares),
+                "plots": plots.table.drop(columns="tile").assign(**held_out).join(shares),
                 "auc_summary": scores.summary,
                 "auc_folds": scores.by_fold,
                 "auc_species": scores.by_species,

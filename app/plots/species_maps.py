@@ -12,17 +12,19 @@ from bokeh.transform import transform
 
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap, MatchedPlots, SpeciesScores
+from analysis.biomes.similar import Similar
 from analysis.spatial.mercator import Bounds, bounds_around, project
 from app.plots.biome_layers import add_boundaries
 from app.plots.charts import TEXT
 from app.plots.figures import round_up
-from app.plots.images import TileLayer, shade
+from app.plots.images import TileLayer, pack, rgb, shade
 from app.plots.maps import map_figure
-from app.plots.theme import DENSITY, INK, SERIES
+from app.plots.theme import DENSITY, INK, LINE, SERIES
 
 FOLD_COLOURS = (*SERIES, "#332288", "#999933", "#882255")
 RECORD_COLOURS = {"Not recorded": "#ffffff", "Recorded": "#f9a03f"}
 CHANCE_RAMP = DENSITY
+SIMILARITY_RAMP = DENSITY[24:]
 
 
 def fold_map(
@@ -36,10 +38,28 @@ def fold_map(
     colours = list(islice(cycle(FOLD_COLOURS), scores.fold.max()))
     marks = _add_marks(plot, places, colours, "white")
     middles = places.groupby(scores.fold)[["x", "y"]].median()
-    x, y = middles["x"], middles["y"]
-    plot.scatter(x, y, level="overlay", size=19, color=INK, fill_color="white", fill_alpha=0.9)
-    plot.text(x, y, middles.index.astype(str), level="overlay", anchor="center", **TEXT)
+    _add_numbers(plot, middles["x"], middles["y"])
     return plot, marks
+
+
+def similarity_map(
+    similar: Similar,
+    biome_map: BiomeMap,
+    drawing: BiomeDrawing,
+    origin: tuple[float, float],
+    **options: Any,
+) -> tuple[figure, TileLayer]:
+    """The tiles most like the plot at `origin`, its lon and lat, with the places numbered."""
+    bounds, values = drawing.surface.bounds, similar.similarity
+    plot = map_figure("similar-map", bounds, **options)
+    alike = shade(values, SIMILARITY_RAMP, min(similar.threshold, 1 - 1e-3), 1)
+    colours = np.where(values >= similar.threshold, alike, pack(rgb([LINE])))
+    tiles = TileLayer(plot, biome_map.tiles, drawing.surface, colours)
+    add_boundaries(plot, drawing).glyph.line_alpha = 0.2
+    _add_numbers(plot, *project(similar.places["lon"], similar.places["lat"], bounds))
+    x, y = project([origin[0]], [origin[1]], bounds)
+    plot.scatter(x, y, level="overlay", size=13, color=INK, fill_color=RECORD_COLOURS["Recorded"])
+    return plot, tiles
 
 
 class SpeciesMap:
@@ -88,6 +108,12 @@ def mark_plots(marks: GlyphRenderer, plots: Sequence[int]) -> None:
     """Single out these plots, and no others, among the marks of either map."""
     source = marks.data_source
     source.selected.indices = np.flatnonzero(np.isin(source.data["plot"], plots)).tolist()
+
+
+def _add_numbers(plot: figure, x: Any, y: Any) -> None:
+    numbers = [str(number + 1) for number in range(len(x))]
+    plot.scatter(x, y, level="overlay", size=19, color=INK, fill_color="white", fill_alpha=0.9)
+    plot.text(x, y, numbers, level="overlay", anchor="center", **TEXT)
 
 
 def _places(plots: MatchedPlots, bounds: Bounds) -> pd.DataFrame:

@@ -1,19 +1,24 @@
 """What the drawer shows of one inventory plot."""
 
+from collections.abc import Callable
 from html import escape
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import panel as pn
+import panel_material_ui as pmui
+import param
 
-from analysis.biomes.records import species_at_plot
+from analysis.biomes.records import largest_first, species_at_plot
 from analysis.biomes.results import SpeciesScores
 from analysis.pipeline import Pipeline
 from app.assets import asset
 from app.plots.places import km_text, place_text
 from app.plots.theme import GREY, LINE, class_colours
-from app.views.parts import column, heading, html, note, stats, stats_html, table, table_html
+from app.views.parts import column, heading, html, note, row, stats, stats_html, table, table_html, toggles
 from app.views.pending import Pending
-from app.visitor import Visitor
+from app.views.similar_places import similar_places
 
 MOST_BARS = 8
 LEAST_SHARE = 0.001
@@ -22,12 +27,19 @@ CHANCES = {"chance": "Predicted", "usual": "Usual"}
 
 
 class InventoryPlot(pn.viewable.Viewer):
-    """The plot at position `plot` of the matched plots. Its predictions follow when ready."""
+    """The plot at position `plot` of the matched plots. Its predictions follow when ready.
 
-    def __init__(self, visitor: Visitor, pipeline: Pipeline, plot: int) -> None:
+    `open_plot(position)` answers a click on another plot.
+    """
+
+    view: Any = param.Selector(objects={"This plot": "plot", "Similar places": "similar"})
+
+    def __init__(self, pipeline: Pipeline, plot: int, open_plot: Callable[[int], None]) -> None:
         super().__init__()
-        assert pipeline.biomes and pipeline.biomes.matched_plots and pipeline.biomes.species_scores
-        self._plots, self._plot = pipeline.biomes.matched_plots.result(), plot
+        stages = pipeline.biomes
+        assert stages and stages.matched_plots and stages.species_scores and stages.plot_errors
+        self._stages, self._open_plot = stages, open_plot
+        self._plots, self._plot = stages.matched_plots.result(), plot
         self._record = record = self._plots.table.iloc[plot]
         self._colours = class_colours(self._plots.classes)
         self.title = f"Plot {record['plot_id']}"
@@ -39,17 +51,50 @@ class InventoryPlot(pn.viewable.Viewer):
         self._stats = stats(self._figures)
         recorded = pd.DataFrame({"Recorded": self._plots.species})[self._plots.presence[plot]]
         self._species = table(recorded) if len(recorded) else note("No species was recorded here.")
-        self._predictions = Pending([pipeline.biomes.species_scores], self._predict, compact=True)
-
-    def __panel__(self) -> pn.Column:
+        self._steps, self._similar = row(gap="2px"), column()
+        predictions = Pending(
+            [stages.species_scores, stages.plot_errors], self._predict, compact=True
+        )
         style = f"<style>{asset('species.css')}</style>"
-        return column(
-            note(place_text(self._record["lon"], self._record["lat"])),
+        self._details = column(
             self._stats,
             html(style + self._labels()),
             column(heading("Class probabilities"), html(style + self._bars()), gap="6px"),
-            column(heading("Species"), self._predictions, self._species, gap="4px"),
+            column(heading("Species"), predictions, self._species, gap="4px"),
         )
+        self._show_view()
+
+    def __panel__(self) -> pn.Column:
+        place = note(place_text(self._record["lon"], self._record["lat"]))
+        place.align = "center"
+        top = column(row(place, toggles(self.param.view)), self._steps, gap="6px")
+        return column(top, self._details, self._similar)
+
+    @param.depends("view", watch=True)
+    def _show_view(self) -> None:
+        self._details.visible, self._similar.visible = self.view == "plot", self.view == "similar"
+        if self._similar.visible and not self._similar.objects:
+            self._similar.append(similar_places(self._stages, self._plot, self._open_plot))
+
+    def _offer_steps(self, errors: np.ndarray) -> None:
+        order = largest_first(errors)
+        rank = int(np.argmax(order == self._plot))
+
+        def step(label: str, to: int, **icon: str) -> pmui.Button:
+            look = {"variant": "text", "size": "small", "align": "center", "margin": 0}
+            button = pmui.Button(label=label, disabled=not 0 <= to < len(order), **look | icon)
+            button.on_click(lambda event: self._open_plot(int(order[to])))
+            return button
+
+        standing = note(
+            f"Held-out error {errors[self._plot]:.3g}: number {rank + 1:,} of {len(order):,}"
+        )
+        standing.align = "center"
+        self._steps.objects = [
+            standing,
+            step("Larger", rank - 1, icon="chevron_left"),
+            step("Smaller", rank + 1, end_icon="chevron_right"),
+        ]
 
     def _labels(self) -> str:
         lines = ""
@@ -76,7 +121,8 @@ class InventoryPlot(pn.viewable.Viewer):
         )
         return f'<div class="bars">{"".join(lines)}</div>'
 
-    def _predict(self, scores: SpeciesScores) -> pn.pane.HTML:
+    def _predict(self, scores: SpeciesScores, errors: np.ndarray) -> pn.pane.HTML:
+        self._offer_steps(errors)
         fold = scores.fold[self._plot]
         self._stats.object = stats_html(self._figures | {"fold": f"{fold} of {scores.fold.max()}"})
         species = species_at_plot(self._plots, scores, self._plot)
@@ -99,7 +145,7 @@ class InventoryPlot(pn.viewable.Viewer):
             * recorded.empty
             + "Predicted is the chance of presence that the continuous biomes give, from models "
             f"that never saw fold {fold}. Usual is the share of the other folds' plots "
-            "with the species."
+            "with the species. The held-out error is the mean squared miss over all species."
             + " A dash marks a species found only in this fold."
             * bool(recorded["chance"].isna().any())
         )
