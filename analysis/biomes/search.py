@@ -1,6 +1,5 @@
 """Finding plots by what someone types: an id, a species or a place."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +7,10 @@ import pandas as pd
 
 from analysis.biomes.results import MatchedPlots
 from analysis.io.columns import fold
-from analysis.io.coordinates import SEXAGESIMAL
-from analysis.spatial.sphere import distance_km, wrap_degrees
+from analysis.io.typed_places import Place, read_places
+from analysis.spatial.sphere import distance_km
 
 NEAREST_PLOTS = 20
-Place = tuple[float, float]
-"""Longitude and latitude."""
 
 
 class Found(NamedTuple):
@@ -62,34 +59,3 @@ class PlotIndex:
         table = self._plots.table
         gaps_km = distance_km(*np.broadcast_arrays(*place, table["lon"], table["lat"]))
         return Found(pd.Series(gaps_km).nsmallest(NEAREST_PLOTS).to_frame("distance_km"), place)
-
-
-def read_places(text: str) -> list[Place]:
-    """What a pair of coordinates can mean: two places if nothing says which is the latitude.
-
-    >>> read_places("23°30'S 46°15'W")
-    [(-46.25, -23.5)]
-    >>> read_places("-23,5; -46,25")
-    [(-46.25, -23.5), (-23.5, -46.25)]
-    """
-    text = re.sub(r"LAT[A-Z]*[\s:=]*", "N", text.upper().strip(" ()[]"))
-    text = re.sub(r"(LON|LNG)[A-Z]*[\s:=]*", "E", text)
-    if re.match("[NSEWOL]", text):  # the hemispheres come first
-        text = re.sub(r"([NSEWOL])\s*([^A-Z]*[^A-Z\s,;/])", r"\2\1", text)
-    text = re.sub(r"(\d+) (\d\d?) ([\d.,]+) ?(?=[NSEWOL])", "\\1°\\2'\\3\"", text)
-    for spelling in (text, re.sub(r"(?<=\d),(?=\d)", ".", text)):
-        angles = list(re.finditer(SEXAGESIMAL, spelling))
-        if len(angles) == 2 and not re.sub(SEXAGESIMAL, "", spelling).strip(" \t,;/+"):
-            return [
-                (float(wrap_degrees(_degrees(lon))), float(_degrees(lat)))
-                for lat, lon in (angles, angles[::-1])
-                if (lat["side"] or "N") in "NS" and (lon["side"] or "E") in "EWOL"
-                if abs(_degrees(lat)) <= 90 and abs(_degrees(lon)) <= 360
-            ]
-    return []
-
-
-def _degrees(angle: re.Match[str]) -> np.ndarray:
-    parts = [float(angle[part] or 0) for part in ("degrees", "minutes", "seconds")]
-    sign = -1 if angle["minus"] or angle["side"] in ("S", "W", "O") else 1
-    return sign * np.dot(parts, [1, 1 / 60, 1 / 3600])

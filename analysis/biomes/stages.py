@@ -106,18 +106,24 @@ class BiomeStages:
             "converged": biome_map.converged,
         }
         tables = {"probe": pd.DataFrame([probe])}
-        if self.matched_plots and self.species_scores and self.plot_errors:
-            plots, scores = self.matched_plots.result(), self.species_scores.result()
-            shares = pd.DataFrame(plots.probabilities, columns=biome_map.classes).add_prefix("p_")
-            held_out = {"fold": scores.fold, "brier": self.plot_errors.result()}
+        if self.species_scores:
+            scores = self.species_scores.result()
             tables |= {
-                "plots": plots.table.drop(columns="tile").assign(**held_out).join(shares),
+                "plots": self.plot_table(),
                 "auc_summary": scores.summary,
                 "auc_folds": scores.by_fold,
                 "auc_species": scores.by_species,
                 "decomposition": scores.decomposition,
             }
         return tables
+
+    def plot_table(self) -> pd.DataFrame:
+        """The matched plots, with their fold, held-out error and class probabilities."""
+        assert self.matched_plots and self.folds and self.plot_errors
+        plots = self.matched_plots.result()
+        shares = pd.DataFrame(plots.probabilities, columns=plots.classes).add_prefix("p_")
+        held_out = {"fold": self.folds.result(), "brier": self.plot_errors.result()}
+        return plots.table.drop(columns="tile").assign(**held_out).join(shares)
 
     def dropped(self) -> pd.DataFrame:
         return join_dropped(stage.result().dropped for stage in self._ledgers)

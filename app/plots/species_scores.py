@@ -38,8 +38,11 @@ def signed(gain: float) -> str:
     return "–" if np.isnan(gain) else f"{gain:+z.3f}".replace("-", "−")
 
 
-def auc_chart(scores: SpeciesScores) -> figure:
-    """A row per representation, with a dot per fold, a bar for the mean and a line at chance."""
+def auc_chart(scores: SpeciesScores, named: bool = False) -> figure:
+    """A row per representation, with a dot per fold, a bar for the mean and a line at chance.
+
+    Unless the rows are `named`, it is meant to stand beside `auc_table`.
+    """
     names = list(REPRESENTATIONS)
     dots = scores.by_fold.dropna(subset="auc")
     unaided = dots["representation"].isin(WITHOUT_SATELLITE)
@@ -63,8 +66,10 @@ def auc_chart(scores: SpeciesScores) -> figure:
         ylim=(-0.5, len(names) - 0.5),
         invert_yaxis=True,
         xaxis="top",
-        yaxis=None,
-        xlabel="AUC of each fold",
+        yaxis="left" if named else None,
+        yticks=list(enumerate(REPRESENTATIONS.values())),
+        xlabel="AUC of each fold" + ": 0.5 is a coin toss, 1 is always right" * named,
+        ylabel="",
     )
     plot.update(min_border=0, min_border_top=HEAD_PX, min_border_left=12, min_border_right=12)
     plot.xaxis.axis_label_standoff = 0

@@ -5,6 +5,7 @@ import pandas as pd
 from analysis.biomes.gains import paired_gains
 from analysis.biomes.results import CONTROLS, REPRESENTATIONS, SpeciesScores
 from app.assets import asset
+from app.plots.markup import savable
 from app.plots.species_scores import HEAD_PX, ROW_PX, SOURCE_COLOURS, WITHOUT_SATELLITE, signed
 
 STYLE = f"<style>{asset('species.css')}</style>"
@@ -31,7 +32,9 @@ def auc_table(scores: SpeciesScores) -> str:
     summary = scores.summary.set_index("representation")
     rows = "".join(_row(name, summary.loc[name], gains.loc[name]) for name in REPRESENTATIONS)
     sizes = f"--head:{HEAD_PX}px;--row:{ROW_PX}px"
-    return f'{STYLE}<table class="auc" style="{sizes}"><thead>{HEAD}</thead>{rows}</table>'
+    table = f'<table class="auc" style="{sizes}"><thead>{HEAD}</thead>{rows}</table>'
+    figures = summary.join(gains.drop(columns="folds").add_prefix("gain_"))
+    return STYLE + savable(table, figures.reset_index())
 
 
 def _row(name: str, auc: pd.Series, gain: pd.Series) -> str:

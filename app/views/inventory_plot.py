@@ -16,7 +16,18 @@ from analysis.pipeline import Pipeline
 from app.assets import asset
 from app.plots.places import km_text, place_text
 from app.plots.theme import GREY, LINE, class_colours
-from app.views.parts import column, heading, html, note, row, stats, stats_html, table, table_html, toggles
+from app.views.parts import (
+    column,
+    heading,
+    html,
+    note,
+    row,
+    stats,
+    stats_html,
+    table,
+    table_html,
+    toggles,
+)
 from app.views.pending import Pending
 from app.views.similar_places import similar_places
 

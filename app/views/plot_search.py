@@ -15,7 +15,7 @@ from analysis.biomes.stages import BiomeStages
 from app.plots.places import place_text
 from app.views.inventory_plot import InventoryPlot
 from app.views.pages import Page
-from app.views.parts import column, data_table, note, note_html
+from app.views.parts import column, data_table, note
 
 TITLES = {
     "plot_id": "Plot",
@@ -29,8 +29,8 @@ TITLES = {
 class PlotSearch(pn.viewable.Viewer):
     """A page's "Find a plot" button. Build it once the matched plots are ready.
 
-    `mark(positions)` singles out the open plot on the page. Laying the button out opens the plot
-    that the page's link names.
+    `mark(positions)` singles out the open plot on the page. The plot that the page's link names
+    opens at once.
     """
 
     def __init__(self, page: Page, mark: Callable[[list[int]], None]) -> None:
@@ -38,11 +38,10 @@ class PlotSearch(pn.viewable.Viewer):
         assert page.pipeline.biomes and page.pipeline.biomes.matched_plots
         self._page, self._mark, self._stages = page, mark, page.pipeline.biomes
         self._ids = page.pipeline.biomes.matched_plots.result().table["plot_id"]
+        for plot in np.flatnonzero(self._ids == page.link.get("plot")):
+            self.open(int(plot), page.link.get("plot_view"))
 
     def __panel__(self) -> pmui.Button:
-        link = self._page.link
-        for plot in np.flatnonzero(self._ids == link.get("plot")):
-            self.open(int(plot), link.get("plot_view"))
         button = pmui.Button(
             label="Find a plot", icon="search", variant="text", size="small", align="center"
         )
@@ -53,12 +52,11 @@ class PlotSearch(pn.viewable.Viewer):
     def open(self, plot: int, view: str = "") -> None:
         """Show the plot at that position of the matched plots in the drawer."""
         visitor, link = self._page.visitor, self._page.link
-        visitor.drawer = None
         content = InventoryPlot(self._page.pipeline, plot, self.open)
+        visitor.open_drawer(content.title, content)
         link.set("plot", self._ids[plot])
         link.set("plot_view", view)
         link.keep(content, plot_view="view")
-        visitor.open_drawer(content.title, content)
         self._mark([plot])
 
         def forget(event: Any) -> None:
@@ -112,8 +110,8 @@ class SearchForm(pn.viewable.Viewer):
         found = found.loc[:, (found != "").any()]
         self._found = table[["plot_id", "map_label"]].loc[found.index].join(found)
         if found.index.empty:
-            count = "No id or species matches. Write a place like −23.55, −46.63 or 23°33′S 46°38′W."
-        self._count.object = note_html(count)
+            count = "Nothing matches. Write a place like −23.55, −46.63 or 23°33′S 46°38′W."
+        self._count.object = note(count).object
         results = data_table(
             self._found.rename(columns=TITLES),
             decimals=4 if "error" in found else 1,

@@ -2,13 +2,15 @@
 
 from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import panel as pn
 import param
 from bokeh.models import GlyphRenderer
+from bokeh.plotting import figure
 
-from analysis.biomes import published
+from analysis.biomes import published, species_sentences
 from analysis.biomes.findings import species_finding
 from analysis.biomes.gains import (
     SATELLITE_PAIRS,
@@ -18,14 +20,16 @@ from analysis.biomes.gains import (
 )
 from analysis.biomes.results import REPRESENTATIONS
 from analysis.cache import Stage
+from analysis.io.map_files import write_features
 from analysis.pipeline import Pipeline
 from app.plots.pointer import on_pick
 from app.plots.species_maps import fold_map, mark_plots
 from app.plots.species_scores import SOURCE_COLOURS, auc_chart, decomposition_panels, gain_chart
 from app.plots.species_tables import STYLE, auc_table
-from app.views.inventory_plot import InventoryPlot
-from app.views.pages import Page
+from app.views.downloads import download_links
+from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, legend_html, note, page, row, table, toggles
+from app.views.plot_search import PlotSearch
 from app.views.species_browser import SpeciesBrowser
 from app.visitor import Visitor
 
@@ -55,19 +59,60 @@ class SpeciesPage(Page):
         self._fold_map, fold_marks = fold_map(
             plots, scores, drawing, sizing_mode="stretch_both", height=None
         )
-        self._browser = SpeciesBrowser(plots, scores, biome_map, drawing, self._open_plot)
+        self._browser = SpeciesBrowser(
+            plots,
+            scores,
+            biome_map,
+            drawing,
+            lambda plot: self._search.open(plot),
+            self.link,
+            pipeline.study.simulated,
+        )
         self._marks = [fold_marks, self._browser.map.marks]
         for plot, marks in zip(
             (self._fold_map, self._browser.map.figure), self._marks, strict=True
         ):
             on_pick(plot, marks, partial(self._pick, marks))
-        visitor.param.watch(lambda event: self._mark([]), "drawer")
+        self._search: PlotSearch = PlotSearch(self, self._mark)
         self._auc_views = {
             "Summary": self._summary(),
             "By fold": self._by_fold(),
             "Published": _published(),
         }
+        self.link.keep(self, auc="auc_view")
+        self.link.keep_extent(self._fold_map, "folds_extent")
         self._show_auc_view()
+
+    def exhibits(self) -> dict[str, Exhibit]:
+        scores, browser = self._scores, self._browser
+        gains = gain_chart(paired_gains(scores, SATELLITE_PAIRS))
+        return {
+            "auc": Exhibit(
+                "How well species are predicted",
+                _slide([auc_chart(scores, named=True)], html(legend_html(SOURCE_COLOURS))),
+                species_sentences.ranking_sentence(scores),
+            ),
+            "plots": Exhibit(
+                "The field plots, by region",
+                _slide([self._fold_map]),
+                species_sentences.plots_sentence(self._plots, scores),
+            ),
+            "satellite": Exhibit(
+                "What the satellite adds",
+                _slide([gains]),
+                species_sentences.satellite_sentence(scores),
+            ),
+            "distance": Exhibit(
+                "Near boundaries and far from them",
+                _slide(decomposition_panels(scores)),
+                species_sentences.distance_sentence(scores),
+            ),
+            "species": Exhibit(
+                browser.species,
+                _slide([browser.map.figure], browser.legend),
+                species_sentences.species_sentence(scores, browser.position),
+            ),
+        }
 
     def __panel__(self) -> pn.Column:
         scores = self._scores
@@ -79,6 +124,7 @@ class SpeciesPage(Page):
         folds = card(
             f"{scores.fold.max()} spatial folds",
             show_figure(self._fold_map, sizing_mode="stretch_both"),
+            row(self._search, pn.HSpacer(), download_links({"Plots, for a GIS": self._write})),
             caption="Each region's plots are predicted by models fitted on the others. "
             "Click a plot to open it.",
             styles=NARROW,
@@ -138,16 +184,23 @@ class SpeciesPage(Page):
             view.visible = name == self.auc_view
 
     def _pick(self, marks: GlyphRenderer, mark: int) -> None:
-        self._open_plot(int(marks.data_source.data["plot"][mark]))
+        self._search.open(int(marks.data_source.data["plot"][mark]))
 
-    def _open_plot(self, plot: int) -> None:
-        content = InventoryPlot(self.visitor, self.pipeline, plot)
-        self.visitor.open_drawer(content.title, content)
-        self._mark([plot])
+    def _write(self, folder: Path) -> Path:
+        assert self.pipeline.biomes
+        table = self.pipeline.biomes.plot_table()
+        return write_features(folder / "plots", table, simulated=self.pipeline.study.simulated)
 
     def _mark(self, plots: list[int]) -> None:
         for marks in self._marks:
             mark_plots(marks, plots)
+
+
+def _slide(figures: list[figure], *legend: Any) -> pn.Column:
+    for plot in figures:
+        plot.update(sizing_mode="stretch_both", height=None)
+    panes = (show_figure(plot, sizing_mode="stretch_both") for plot in figures)
+    return column(row(*panes, sizing_mode="stretch_both"), *legend, sizing_mode="stretch_both")
 
 
 def _published() -> pn.Column:
@@ -164,4 +217,5 @@ def _published() -> pn.Column:
             f"{published.DATA}, so they cannot be compared directly with this study's."
         ),
         table(scores.rename(columns=titles)),
+        css_classes=["published"],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,8 +12,13 @@ import param
 
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap, MatchedPlots, SpeciesScores
+from analysis.biomes.search import holds_words
+from analysis.io.columns import fold
+from analysis.io.map_files import write_tiles
+from app.link import Link
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.species_maps import CHANCE_RAMP, RECORD_COLOURS, SpeciesMap
+from app.views.downloads import download_links
 from app.views.parts import card, data_table, html, legend_html, ramp_html, row, toggles
 
 COLUMNS = {
@@ -36,7 +42,7 @@ DOTS = "<style>.swatch { border-radius: 50%; box-shadow: inset 0 0 0 1px var(--i
 class SpeciesBrowser(pn.viewable.Viewer):
     """It opens on the species with the most plots. `open_plot(position)` answers a plot's row."""
 
-    species = param.Integer(0, doc="A position among the plots' species.")
+    species: Any = param.Selector(doc="A name among the plots' species.")
     view: Any = param.Selector(objects=["Map", "Plots"])
 
     def __init__(
@@ -46,12 +52,18 @@ class SpeciesBrowser(pn.viewable.Viewer):
         biome_map: BiomeMap,
         drawing: BiomeDrawing,
         open_plot: Callable[[int], None],
+        link: Link,
+        simulated: bool,
     ) -> None:
+        super().__init__()
         self._plots, self._scores = plots, scores
+        self._tiles, self._simulated = biome_map.tiles, simulated
         by_plots = scores.species_table.sort_values("plots", ascending=False, kind="stable")
         self._all = by_plots[list(COLUMNS)].rename(columns=COLUMNS)
-        super().__init__(species=int(self._all.index[0]))
-        self._names = _plain(self._all["Species"])
+        self.param.species.objects = plots.species
+        self.species = self._all["Species"].iloc[0]
+        link.keep(self, "species", species_view="view")
+        self._names = self._all["Species"].map(fold)
         self._search = pmui.TextInput(label="Search species", size="small", width=230, margin=0)
         widths = {
             "Plots": 66,
@@ -73,14 +85,25 @@ class SpeciesBrowser(pn.viewable.Viewer):
             **TABLE,
         )
         self._title, self._ramp = html(), html()
-        self._legend = row(self._ramp, html(DOTS + legend_html(RECORD_COLOURS), sizing_mode=None))
-        self._filter("")
+        self.legend = row(self._ramp, html(DOTS + legend_html(RECORD_COLOURS), sizing_mode=None))
+        self._saving = download_links({"This map, for a GIS": self._write}, align="end")
+        link.keep(self._search, search="value_input")
+        link.keep_extent(self.map.figure)
+        self._search.value = self._search.value_input
+        self._filter(self._search.value_input)
         self._show_species()
         self._show_view()
+        self.param.watch(lambda event: self._show_species(), "species")
+        self.param.watch(lambda event: self._show_view(), "view")
         self._search.param.watch(lambda event: self._filter(event.new), "value_input")
         self._table.on_click(self._choose)
         self._records.on_click(lambda event: open_plot(int(self._records.value.index[event.row])))
         on_hover(self.map.figure, self._describe)
+
+    @property
+    def position(self) -> int:
+        """Of the open species among the plots' species."""
+        return self._plots.species.index(self.species)
 
     def __panel__(self) -> pn.Row:
         unscored = int((self._all["Folds"] == 0).sum())
@@ -104,16 +127,15 @@ class SpeciesBrowser(pn.viewable.Viewer):
             "",
             row(self._title, toggles(self.param.view)),
             self._map_pane,
-            self._legend,
+            self.legend,
+            self._saving,
             self._records,
             styles={"flex": "1 1 0"},
         )
         return row(opened, listing)
 
     def _filter(self, text: str) -> None:
-        found = pd.Series(True, self._names.index)
-        for word in _plain(pd.Series([text or ""])).iloc[0].split():
-            found &= self._names.str.contains(word, regex=False)
+        found = holds_words(self._names, text or "")
         self._table.param.update(value=self._all[found], page=1, selection=[])
         count = f"{found.sum():,} of " * (not found.all()) + f"{len(found):,} species"
         self._count.object = (
@@ -121,7 +143,7 @@ class SpeciesBrowser(pn.viewable.Viewer):
         )
 
     def _choose(self, event: Any) -> None:
-        self.species = int(self._table.value.index[event.row])
+        self.species = self._table.value["Species"].iloc[event.row]
 
     def _plots_of_species(self) -> pd.DataFrame:
         table = self._plots.table.assign(fold=self._scores.fold)
@@ -132,13 +154,14 @@ class SpeciesBrowser(pn.viewable.Viewer):
             "boundary_km": "Boundary (km)",
             "fold": "Fold",
         }
-        return table.loc[self._plots.presence[:, self.species], list(titles)].rename(columns=titles)
+        return table.loc[self._plots.presence[:, self.position], list(titles)].rename(
+            columns=titles
+        )
 
-    @param.depends("species", watch=True)
     def _show_species(self) -> None:
-        self.map.show(self.species)
+        self.map.show(self.position)
         self._records.param.update(value=self._plots_of_species(), page=1)
-        name, count = self._all.loc[self.species, ["Species", "Plots"]]
+        name, count = self._all.loc[self.position, ["Species", "Plots"]]
         self._title.object = (
             f'<h2>{escape(name)}</h2><p class="note">Recorded in {count:,} of '
             f"{len(self._plots.table):,} plots. The continuous biomes give the shading, "
@@ -147,9 +170,8 @@ class SpeciesBrowser(pn.viewable.Viewer):
         top = f"{100 * self.map.top:.3g}%"
         self._ramp.object = ramp_html("Chance of presence in a plot", CHANCE_RAMP, "0%", top)
 
-    @param.depends("view", watch=True)
     def _show_view(self) -> None:
-        self._map_pane.visible = self._legend.visible = self.view == "Map"
+        self._map_pane.visible = self.legend.visible = self._saving.visible = self.view == "Map"
         self._records.visible = self.view == "Plots"
 
     def _describe(self, x: float, y: float) -> list[HoverLine]:
@@ -160,7 +182,7 @@ class SpeciesBrowser(pn.viewable.Viewer):
             else [HoverLine("Chance of presence", f"{self.map.chances[tile]:.1%}")]
         )
 
-
-def _plain(names: pd.Series) -> pd.Series:
-    """Text without case or accents, so that "ipe" finds "Ipê"."""
-    return names.str.normalize("NFKD").str.replace("[\u0300-\u036f]", "", regex=True).str.casefold()
+    def _write(self, folder: Path) -> Path:
+        chances = pd.DataFrame({"chance": self.map.chances})
+        stem = folder / f"species-{fold(self.species)[:60]}"
+        return write_tiles(stem, self._tiles, chances, simulated=self._simulated)

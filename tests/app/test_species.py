@@ -105,11 +105,11 @@ def test_a_plots_predictions_never_saw_its_fold(results):
 
 
 def test_the_drawer_keeps_names_as_text(pipeline):
-    shown = markup(InventoryPlot(None, pipeline, 0))
+    shown = markup(InventoryPlot(pipeline, 0, print))
     assert "&lt;img src=x&gt;" in shown and "&lt;b&gt;Dry" in shown
     assert "<img" not in shown and "<b>Dry" not in shown
     assert "found only in this fold" in shown
-    assert "No species was recorded here" in markup(InventoryPlot(None, pipeline, 1))
+    assert "No species was recorded here" in markup(InventoryPlot(pipeline, 1, print))
 
 
 def test_the_drawer_lists_species_without_their_scores(pipeline, results, monkeypatch):
@@ -117,5 +117,5 @@ def test_the_drawer_lists_species_without_their_scores(pipeline, results, monkey
         raise Cancelled
 
     monkeypatch.setattr(pipeline.biomes.species_scores, "result", cancelled)
-    shown = markup(InventoryPlot(None, pipeline, 0))
+    shown = markup(InventoryPlot(pipeline, 0, print))
     assert "Lonely" in shown and "Class probabilities" in shown and "never saw" not in shown
