@@ -1,7 +1,6 @@
 """The address that browsers download from. A file is made only when it is asked for."""
 
 import asyncio
-import logging
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +17,7 @@ from tornado.web import RequestHandler
 from analysis.errors import InputError
 from analysis.export import table_as_csv
 from analysis.progress import Cancelled
+from app import access
 from app.state import Job
 
 ROUTE = r"/download/([\w-]+)"
@@ -35,6 +35,7 @@ class Offer:
 
     def __init__(self, write: Writer) -> None:
         self.write, self.token = write, secrets.token_urlsafe()
+        self.may_change = access.may_change()
         self.open[self.token] = self
 
 
@@ -58,6 +59,7 @@ class DownloadHandler(RequestHandler):
         self.set_header("Cache-Control", "no-store")
         if (offer := Offer.open.get(token)) is None:
             return self._refuse(404, "This page has expired. Reload it, and try again.")
+        access.job_may_change.set(offer.may_change)  # each request has a context of its own
         with TemporaryDirectory(prefix="ecotone-") as folder:
             try:
                 async with self._turns:
@@ -68,11 +70,9 @@ class DownloadHandler(RequestHandler):
                 pass
             except Cancelled:
                 self._refuse(409, "The work was cancelled.")
-            except (InputError, OSError) as error:
-                self._refuse(409, str(error))
-            except Exception:
-                logging.getLogger(__name__).exception("A download could not be made")
-                self._refuse(500, "Ecotone failed here. The terminal has the details.")
+            except Exception as error:
+                status = 409 if isinstance(error, InputError | OSError) else 500
+                self._refuse(status, access.explain(error))
 
     def on_connection_close(self) -> None:
         if self._job:

@@ -13,8 +13,7 @@ from tornado.routing import Matcher, Rule
 from tornado.web import ErrorHandler, StaticFileHandler
 
 from analysis.examples.catalogue import EXAMPLE_NAMES
-from app import access, assets
-from app.inbox import ROUTE, UploadHandler
+from app import access, assets, inbox, outbox
 from app.site import Site
 from app.state import Entry, Job, Library
 from app.views.pages import PAGES, pages_of
@@ -68,7 +67,8 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         sign_sessions=True,
         secret_key=secrets.token_bytes(),
         extra_patterns=[
-            (ROUTE, UploadHandler),
+            (inbox.ROUTE, inbox.UploadHandler),
+            (outbox.ROUTE, outbox.DownloadHandler),
             ("/assets/(.*)", StaticFileHandler, {"path": assets.FOLDER}),
         ],
         title="Ecotone",

@@ -1,7 +1,5 @@
 """Content that must be computed first."""
 
-import logging
-import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from typing import Any, ClassVar
@@ -12,7 +10,6 @@ import param
 from panel.custom import JSComponent
 
 from analysis.cache import NotComputed, Stage
-from analysis.errors import InputError
 from analysis.progress import Cancelled
 from app import access
 from app.assets import asset
@@ -21,9 +18,6 @@ from app.views.parts import column, message, note, row
 
 GLANCE_S = 0.03  # results that are in memory appear without a flash of the progress bar
 POLL_MS = 50
-SERVER_PATH = re.compile(r"(?<![\w)])[/\\~]\S|\w:[/\\]")
-NOT_COMPUTED = "This has not been computed yet, and visitors cannot start work on this server."
-_log = logging.getLogger(__name__)
 
 
 class ProgressBar(JSComponent):
@@ -113,20 +107,10 @@ class Pending(pn.viewable.Viewer):
             return failed.outcome.result() if failed else self._show(*self._results)
         except Cancelled:
             return self._cancelled()
-        except NotComputed as error:
-            _log.warning("A visitor was refused: %s `ecotone run` computes a study.", error)
-            return self._placed(note(NOT_COMPUTED) if self._compact else message(NOT_COMPUTED))
-        except access.ReadOnly as error:
-            return self._placed(message(str(error)))
-        except (InputError, OSError) as error:
-            fault = str(error)
+        except (NotComputed, access.ReadOnly) as error:
+            return self._placed((note if self._compact else message)(access.explain(error)))
         except Exception as error:
-            _log.exception("A page could not be shown")
-            fault = f"Ecotone failed here ({error!r}). The terminal has the details."
-        if not access.may_change() and SERVER_PATH.search(fault):
-            _log.warning("A visitor could not be shown a page: %s", fault)
-            fault = "This cannot be shown just now. The server's log tells its owner why."
-        return self._stopped(message(fault), "Try again")
+            return self._stopped(message(access.explain(error)), "Try again")
 
     def _cancelled(self) -> pn.Row:
         return self._stopped(note("Cancelled."), "Resume")
