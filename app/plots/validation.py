@@ -10,7 +10,9 @@ import shapely
 from bokeh.models import ColumnDataSource, HoverTool, Label, LassoSelectTool, Range1d, Slope
 from bokeh.plotting import figure
 
+from analysis.saturation import saturation
 from analysis.spatial.mercator import bounds_around, project, project_lines
+from analysis.validation.assessment import Assessment
 from analysis.validation.comparison import Comparison
 from app.plots.figures import new_figure, round_up
 from app.plots.images import pack, rgb, shade
@@ -21,6 +23,18 @@ from app.plots.theme import ACCENT, BIOMASS, DIVERGING, GREY, INK, LAND, MUTED, 
 FEWEST_IN_BIN = 3  # fewer cells show no trend
 BIN_COLUMNS = ["low", "high", "n", "reference", "mean", "p25", "p75"]
 FILL: dict[str, Any] = {"sizing_mode": "stretch_both", "height": None}
+SCORES = {"r2": "R²", "r": "r", "rmse": "RMSE", "mae": "MAE", "me": "ME"}
+SCORE_FORMATS = {"R²": ".3f", "r": ".3f", "RMSE": ".1f", "MAE": ".1f", "ME": "+.1f"}
+SCORE_FORMATS |= {"Top tenth": "+.0f"}
+
+
+def scores_table(assessment: Assessment) -> pd.DataFrame:
+    """A row per map, for `SCORE_FORMATS`. "Top tenth" is the ME where biomass is highest."""
+    densest = [saturation(assessment.observed, one) for _, one in assessment.predicted.items()]
+    table = assessment.scores[list(SCORES)].rename(columns=SCORES)
+    table.insert(0, "Map", [assessment.comparison.titles[name] for name in assessment.maps])
+    table["Top tenth"] = [found.bias if found else np.nan for found in densest]
+    return table
 
 
 def map_colours(comparison: Comparison) -> dict[str, str]:

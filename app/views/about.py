@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from html import escape
+from pathlib import Path
 
 import pandas as pd
 import panel as pn
@@ -45,4 +46,6 @@ def _count(pipeline: Pipeline) -> pd.DataFrame:
 def _show_counts(counts: pd.DataFrame) -> pn.pane.HTML:
     if counts.empty:
         return note("Nothing was left out.")
+    # A study may name its files by their whole paths, which are no business of a guest.
+    counts = counts.assign(source=[Path(source).name for source in counts["source"]])
     return table(counts.rename(columns=str.capitalize))

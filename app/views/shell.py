@@ -12,6 +12,7 @@ from app.link import Link
 from app.plots import theme
 from app.state import Entry
 from app.views.address import Address
+from app.views.downloads import Saver
 from app.views.drawer import Drawer
 from app.views.header import Header
 from app.views.home import NEW_STUDY, Home, StudyCard
@@ -22,17 +23,6 @@ from app.views.presentation import Presentation
 from app.views.story_editor import StoryEditor
 from app.visitor import Visitor
 
-TOKENS = {
-    "ink": theme.INK,
-    "muted": theme.MUTED,
-    "line": theme.LINE,
-    "paper": theme.PAPER,
-    "accent": theme.ACCENT,
-    "warning": theme.WARNING,
-    "sans": theme.SANS,
-    "serif": theme.SERIF,
-    "header-height": "56px",
-}
 MATERIAL_THEME = {
     "palette": {
         "primary": {"main": theme.ACCENT},
@@ -73,12 +63,13 @@ class Shell:
             self._desk,
             self._stage,
             self._address,
+            Saver(self.visitor),
             theme_config=MATERIAL_THEME,
             sizing_mode="stretch_width",
             margin=0,
         )
         template = pn.Template(asset("page.html"), items={"shell": root})
-        template.add_variable("tokens", TOKENS)
+        template.add_variable("tokens", theme.TOKENS)
         return template
 
     def _show(self) -> None:

@@ -1,7 +1,9 @@
 """The Validation page: each map against the reference, for whichever cells the visitor chooses."""
 
+from contextlib import suppress
 from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,24 +11,25 @@ import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import param
+import shapely
 from bokeh.events import SelectionGeometry, Tap
-from bokeh.models import NumberFormatter
 
 from analysis.cache import Stage
 from analysis.io.dropped import count_dropped
+from analysis.io.map_files import write_features
 from analysis.pipeline import Pipeline
 from analysis.validation.assessment import Assessment
-from analysis.validation.comparison import Comparison
+from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
 from analysis.validation.settings import ColumnMap
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.points import Points
 from app.plots.theme import ACCENT
-from app.plots.validation import CellFigures, map_colours
-from app.views.pages import Page
+from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
+from app.views.downloads import download_links
+from app.views.pages import Exhibit, Page
 from app.views.parts import (
     card,
     column,
-    data_table,
     html,
     legend_html,
     note,
@@ -36,7 +39,7 @@ from app.views.parts import (
     table_html,
     toggles,
 )
-from app.views.validation_cell import ReferenceCell
+from app.views.validation_browser import CellBrowser
 from app.views.validation_filters import Filters
 from app.visitor import Visitor
 
@@ -44,17 +47,9 @@ SCATTER_HEIGHT = {"height": "clamp(340px, 37vh, 560px)", "min-width": "250px", "
 MAP_HEIGHT = {"min-height": "clamp(380px, 35vh, 560px)", "flex": "2 1 0"}
 # Two lines, so that the figures stay under the mouse when the sentence changes.
 FINDING_HEIGHT = {"min-height": "clamp(52px, 4.1vw, 77px)"}
-CELL_COLUMNS = {  # their titles and number formats
-    "cell_id": ("Name", ""),
-    "lat": ("Latitude", "0.000"),
-    "lon": ("Longitude", "0.000"),
-    "year": ("Year", "0"),
-    "plots": ("Plots", "0,0"),
-    "agb": ("Reference", "0,0.0"),
-    "sd": ("s.d.", "0,0.0"),
-}
-SCORES = {"map": "Map", "r2": "R²", "r": "r", "rmse": "RMSE", "mae": "MAE", "me": "ME"}
-FORMATS = {"R²": ".3f", "r": ".3f", "RMSE": ".1f", "MAE": ".1f", "ME": "+.1f"}
+WRAPPED = {"flex-wrap": "wrap"}
+LASSO_DETAIL = 400  # a lasso's outline is kept to this fraction of its size
+show_figure = partial(pn.pane.Bokeh, sizing_mode="stretch_both", margin=0)
 
 
 class ValidationPage(Page):
@@ -77,11 +72,12 @@ class ValidationPage(Page):
         self._stages = stages = pipeline.validation
         self._comparison = comparison = stages.comparison.result()
         self._figures = figures = CellFigures(comparison)
-        self._filters = Filters(comparison, self._update)
+        self._filters = Filters(comparison, self.link, self._update)
         if pipeline.study.simulated and pipeline.biomes:
             figures.add_areas(pipeline.biomes.class_map.result().classes, land=True)
         self._has_regions = bool(stages.regions and figures.add_areas(stages.regions.result()))
-        self._lassoed = np.arange(0)
+        self._lassoable = figures.scatters | {"": figures.world}
+        self._lassoed = self._inside(self.link.get("lasso"))
 
         self._finding, self._ramp = html(align="center"), html(align="center", min_width=360)
         self._scores, self._remarks, self._key = html(), html(), html()
@@ -93,45 +89,40 @@ class ValidationPage(Page):
         self._clear = pmui.Button(
             label="Clear the lasso", variant="outlined", align="center", margin=0
         )
-        self._cells = _cell_table(comparison)
-        self._table = _table_widget(self._cells)
+        self._browser = CellBrowser(self, stages, self._ring)
         shades = {f"{title} error": name for name, title in comparison.titles.items()}
         self.param.shade.objects = {"Reference": None} | shades
         self.shade = next(iter(comparison.titles))
+        self.link.keep(self, "shade")
+        self.link.keep_extent(figures.world.plot)
         self._update()
+        self._browser.restore()
 
-        for points in figures.points:
+        for name, points in self._lassoable.items():
             on_hover(points.plot, partial(self._describe, points))
             points.plot.on_event(Tap, partial(self._tap, points))
-            points.plot.on_event(SelectionGeometry, partial(self._lasso, points))
-        self._table.on_click(lambda event: self._open(self._scored[event.row]))
-        self._clear.on_click(lambda event: self._select(np.arange(0)))
+            points.plot.on_event(SelectionGeometry, partial(self._lasso, name))
+        self._clear.on_click(lambda event: self._select(""))
         self.param.watch(lambda event: self._shade(), "shade")
-        visitor.param.watch(lambda event: self._ring([]), "drawer")
 
     def __panel__(self) -> pn.Column:
         noun, figures = self._comparison.noun, self._figures
+        download = download_links({f"{noun.title()}s (GeoPackage)": self._write_cells})
         world = card(
             "",
-            row(
-                toggles(self.param.shade), self._ramp, styles={"flex-wrap": "wrap"}, gap="4px 20px"
-            ),
-            pn.pane.Bokeh(figures.world.plot, sizing_mode="stretch_both", margin=0),
+            row(toggles(self.param.shade), self._ramp, download, styles=WRAPPED, gap="4px 20px"),
+            show_figure(figures.world.plot),
             styles=MAP_HEIGHT,
         )
         scores = card(
             "Scores",
             self._scores,
             self._remarks,
-            caption="RMSE, MAE and ME (map − reference) are in Mg/ha.",
+            caption="RMSE, MAE and ME (map − reference) are in Mg/ha. "
+            f"Top tenth is the ME in the tenth of {noun}s with most biomass.",
         )
         dropped = count_dropped(self._comparison.dropped)[["reason", "count"]]
-        cells = card(
-            f"{noun.title()}s",
-            self._table,
-            caption=f"Biomass in Mg/ha. Click a {noun}, here or in any figure, to open it.",
-            styles={"flex": "2 1 0"},
-        )
+        cells = column(self._browser, styles={"flex": "2 1 0"})
         left_out = card(
             "Left out",
             table(dropped.set_axis(["Reason", "Rows"], axis=1)) if len(dropped) else note("None."),
@@ -141,39 +132,67 @@ class ValidationPage(Page):
         return column(
             row(self._finding, self._clear, styles=FINDING_HEIGHT),
             self._filters,
-            row(*self._cards.values(), binned, styles={"flex-wrap": "wrap"}),
+            row(*self._cards.values(), binned, styles=WRAPPED),
             row(world, scores),
             row(cells, left_out),
             gap="14px",
         )
 
+    def exhibits(self) -> dict[str, Exhibit]:
+        figures, assessment = self._figures, self._assessment
+        filling = partial(column, sizing_mode="stretch_both", gap="6px")
+        scatters = [
+            filling(
+                html(f"<h2>{escape(self._comparison.titles[name])}</h2>"),
+                show_figure(figures.scatters[name].plot),
+            )
+            for name in assessment.maps
+        ]
+        place = f"Each dot is one {self._comparison.noun} of the reference."
+        perfect = "A perfect map would follow the dashed line. Mg/ha are tonnes a hectare."
+        bands = "Lines join the maps' averages, and bands hold the middle half of their values."
+        return {
+            "scatter": Exhibit(
+                "Maps against the field",
+                filling(row(*scatters, sizing_mode="stretch_both"), note(f"{place} {perfect}")),
+                accuracy_sentence(assessment),
+            ),
+            "saturation": Exhibit(
+                "Errors by biomass",
+                filling(
+                    html(self._legend()), show_figure(figures.binned), note(f"{bands} {perfect}")
+                ),
+                saturation_sentence(assessment),
+            ),
+            "world": Exhibit(
+                "Where the maps are tested",
+                filling(show_figure(figures.world.plot), self._ramp),
+                places_sentence(assessment, self.shade),
+            ),
+        }
+
     def _update(self) -> None:
         maps, passed = self._filters.maps, self._filters.rows()
         self._scored = np.intersect1d(passed, self._lassoed) if len(self._lassoed) else passed
         assessment = Assessment(self._comparison, maps, self._scored, self._stages.settings.seed)
+        self._assessment = assessment
         with pn.io.hold():
             self._describe_scores(assessment)
             self._figures.show_scatters(self._scored, passed, assessment.bins)
             for name, scatter in self._cards.items():
                 scatter.visible = name in maps
             self._clear.visible = bool(len(self._lassoed))
-            self._table.param.update(
-                value=self._cells.iloc[self._scored].reset_index(drop=True), page=1
-            )
             if self.shade not in (None, *maps):
                 self.shade = maps[0]
             self._shade()
 
     def _describe_scores(self, assessment: Assessment) -> None:
-        titles, colours = self._comparison.titles, map_colours(self._comparison)
-        scores = assessment.scores
+        titles, scores = self._comparison.titles, scores_table(assessment)
         self._finding.object = f"<h1>{escape(assessment.finding())}</h1>"
-        for score in scores.to_dict("records"):
-            self._headers[score["map"]].object = _header(titles[score["map"]], score)
-        key = legend_html({titles[name]: colours[name] for name in assessment.maps})
-        self._key.object = f"<h2>Means and quartiles</h2>{key}"
-        named = scores.assign(map=scores["map"].map(titles))[list(SCORES)]
-        self._scores.object = table_html(named.rename(columns=SCORES), FORMATS)
+        for name, score in zip(assessment.maps, scores.to_dict("records"), strict=True):
+            self._headers[name].object = _header(score)
+        self._key.object = f"<h2>Means and quartiles</h2>{self._legend()}"
+        self._scores.object = table_html(scores, SCORE_FORMATS)
         remarks = [assessment.interval(), assessment.saturation(), assessment.year_gap()]
         maps = self._stages.settings.maps
         if made := [titles[name] for name in assessment.maps if isinstance(maps[name], ColumnMap)]:
@@ -188,21 +207,41 @@ class ValidationPage(Page):
             f'<p class="note" style="margin-bottom:8px">{escape(one)}</p>' for one in remarks if one
         )
 
+    def _legend(self) -> str:
+        titles, colours = self._comparison.titles, map_colours(self._comparison)
+        return legend_html({titles[name]: colours[name] for name in self._filters.maps})
+
     def _shade(self) -> None:
+        self._browser.follow(self._scored, self.shade or self._filters.maps[0])
         colours, low, high = self._figures.show_world(self._scored, self.shade)
-        title = "Mg/ha" if self.shade is None else "Map − reference, Mg/ha"
+        title = "Reference, Mg/ha" if self.shade is None else "Map − reference, Mg/ha"
         ramp = ramp_html(title, colours, f"{low:g}".replace("-", "−"), f"{'+' * (low < 0)}{high:g}")
         regions = legend_html({"Training regions": f"{ACCENT}55"}) * self._has_regions
         self._ramp.object = f'<div class="legend">{ramp}{regions}</div>'
 
-    def _lasso(self, points: Points, event: Any) -> None:
+    def _lasso(self, name: str, event: Any) -> None:
         if event.final and event.geometry["type"] == "poly":
-            inside = points.inside(event.geometry["x"], event.geometry["y"])
-            self._select(np.intersect1d(inside, self._filters.rows()))
+            lasso = f"{name}:{_outline_text(event.geometry['x'], event.geometry['y'])}"
+            caught = np.intersect1d(self._inside(lasso), self._filters.rows())
+            self._select(lasso if len(caught) else "")
 
-    def _select(self, rows: np.ndarray) -> None:
-        self._lassoed = rows
+    def _inside(self, lasso: str) -> np.ndarray:
+        """The cells in a lasso, given as its figure's name, a colon and its outline."""
+        name, _, outline = lasso.rpartition(":")
+        with suppress(ValueError, KeyError):
+            x, y = np.asarray_chkfinite(outline.split(","), float).reshape(-1, 2).T
+            return self._lassoable[name].inside(list(x), list(y))
+        return np.arange(0)
+
+    def _select(self, lasso: str) -> None:
+        self.link.set("lasso", lasso)
+        self._lassoed = self._inside(lasso)
         self._update()
+
+    def _write_cells(self, folder: Path) -> Path:
+        cells = self._comparison.table().iloc[self._scored]
+        cells = cells.assign(source=cells["source"].map(lambda name: Path(name).name))
+        return write_features(folder / "validation", cells, simulated=self.pipeline.study.simulated)
 
     def _describe(self, points: Points, x: float, y: float) -> list[HoverLine]:
         if (position := points.nearest(x, y)) is None:
@@ -214,46 +253,32 @@ class ValidationPage(Page):
 
     def _tap(self, points: Points, event: Any) -> None:
         if (position := points.nearest(event.x, event.y)) is not None:
-            self._open(position)
-
-    def _open(self, position: int) -> None:
-        cell = ReferenceCell(self._stages, int(position))
-        self.visitor.open_drawer(cell.title, cell)
-        self._ring([position])
+            self._browser.open(position)
 
     def _ring(self, positions: list[int]) -> None:
         for points in self._figures.points:
             points.ring(positions)
 
 
-def _cell_table(comparison: Comparison) -> pd.DataFrame:
-    known = comparison.cells[list(CELL_COLUMNS)].replace("", None).dropna(axis=1, how="all")
-    known.columns = [CELL_COLUMNS[name][0] for name in known]
-    titles = {
-        name: title + " (map)" * (title in known) for name, title in comparison.titles.items()
-    }
-    return known.join(comparison.values.rename(columns=titles))
-
-
-def _table_widget(cells: pd.DataFrame) -> pn.widgets.Tabulator:
-    widget = data_table(cells, decimals=1, selectable=False)
-    widget.formatters = widget.formatters | {
-        title: NumberFormatter(format=digits, nan_format="–", text_align="right")
-        for title, digits in CELL_COLUMNS.values()
-        if digits
-    }
-    return widget
+def _outline_text(x: list[float], y: list[float]) -> str:
+    """Few enough corners for an address, as x,y,x,y and so on."""
+    corners = np.column_stack([x, y])
+    if len(corners) < 3 or not (size := np.ptp(corners, axis=0)).all():
+        return ""
+    line = shapely.LineString(corners / size).simplify(1 / LASSO_DETAIL)
+    decimals = int(np.ceil(np.log10(LASSO_DETAIL / size.min())))
+    kept = (shapely.get_coordinates(line) * size).round(decimals)
+    return ",".join(np.format_float_positional(value, trim="-") for value in kept.ravel())
 
 
 def _figure_card(header: pn.pane.HTML, plot: object) -> pn.Column:
-    figure = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
-    return card("", header, figure, styles=SCATTER_HEIGHT)
+    return card("", header, show_figure(plot), styles=SCATTER_HEIGHT)
 
 
-def _header(title: str, score: dict) -> str:
+def _header(score: dict) -> str:
     figures = [
-        f"{SCORES[key]} {score[key]:{FORMATS[SCORES[key]]}}".replace("-", "−")
-        for key in ("r2", "rmse", "me")
+        f"{key} {score[key]:{SCORE_FORMATS[key]}}".replace("-", "−")
+        for key in ("R²", "RMSE", "ME", "Top tenth")
         if pd.notna(score[key])
     ]
-    return f'<h2>{escape(title)}</h2><p class="note">{" · ".join(figures) or "–"}</p>'
+    return f'<h2>{escape(score["Map"])}</h2><p class="note">{" · ".join(figures) or "–"}</p>'

@@ -2,6 +2,7 @@
 
 from functools import partial
 from html import escape
+from pathlib import Path
 
 import pandas as pd
 import panel as pn
@@ -60,7 +61,7 @@ class ReferenceCell(pn.viewable.Viewer):
             place_text(cell["lon"], cell["lat"]) * bool(cell["cell_id"]),
             cell["biome"],
             f"{self._comparison.cell_degrees:g}° square" * bool(self._comparison.cell_degrees),
-            f"row {cell['row']:,} of {cell['source']}",
+            f"row {cell['row']:,} of {Path(cell['source']).name}",
         ]
         shown = maps.dropna(axis=1, how="all").rename(
             columns={

@@ -10,6 +10,7 @@ import panel_material_ui as pmui
 import param
 
 from analysis.validation.comparison import ALL, Comparison
+from app.link import Link
 from app.views.parts import TOGGLE_STYLE, card, row
 
 MOST_PLOTS = 30
@@ -19,9 +20,9 @@ SLIDER_STYLE = {"& .MuiFormLabel-root": {"fontSize": 13}}
 class Filters(pn.viewable.Viewer):
     """It has a control for each thing that varies among the cells, and calls `changed`."""
 
-    def __init__(self, comparison: Comparison, changed: Callable[[], None]) -> None:
+    def __init__(self, comparison: Comparison, link: Link, changed: Callable[[], None]) -> None:
         super().__init__()
-        self._comparison, self._changed = comparison, changed
+        self._comparison, self._link, self._changed = comparison, link, changed
         cells = comparison.cells
         buttons: dict[str, Any] = {"size": "small", "variant": "outlined", "sx": TOGGLE_STYLE}
         buttons |= {"align": "center", "margin": 0}
@@ -36,7 +37,9 @@ class Filters(pn.viewable.Viewer):
             options=biomes, value="", size="small", width=160, align="center", margin=0
         )
         self._choices: list[Any] = [self._maps, self._subset, self._biome]
-        for choice in self._choices:
+        for key, choice in zip(("maps", "subset", "biome"), self._choices, strict=True):
+            link.keep(choice, **{key: "value"})
+            self._maps.value = self._maps.value or list(comparison.titles)
             choice.visible = len(choice.options) > 1
             choice.param.watch(self._choose, "value")
 
@@ -106,6 +109,7 @@ class Filters(pn.viewable.Viewer):
             sx=SLIDER_STYLE,
             css_classes=[f"filter-{column}"],
         )
+        self._link.keep(slider, **{column: "value"})
         slider.param.watch(self._choose, "value_throttled")
 
 

@@ -1,0 +1,60 @@
+"""An assessment in words for people who have never heard of RMSE, whichever way it came out."""
+
+import numpy as np
+
+from analysis.saturation import saturation
+from analysis.validation.assessment import Assessment
+
+UNIT = "tonnes a hectare"
+
+
+def accuracy_sentence(assessment: Assessment) -> str:
+    """The typical error (RMSE) of the best map and the next, beside the mean of the reference."""
+    if not len(assessment.rows):
+        return assessment.finding()
+    titles = assessment.comparison.titles
+    best, *others = assessment.scores.sort_values("rmse", kind="stable").itertuples()
+    text = (
+        f"Where field plots average {assessment.observed.mean():.0f} {UNIT}, "
+        f"{titles[best.map]} is typically off by {best.rmse:.0f}"
+    )
+    if not others:
+        return f"{text}."
+    pairs = assessment.differences
+    pair = pairs[pairs[["map", "other"]].isin([best.map, others[0].map]).all(axis=1)].iloc[0]
+    if np.isnan(pair["low"]):
+        verdict = "there are too few places to rank them"
+    elif pair["low"] <= 0 <= pair["high"]:
+        verdict = "too close to call"
+    else:
+        verdict = "a gap larger than chance"
+    return f"{text} and {titles[others[0].map]} by {others[0].rmse:.0f}: {verdict}."
+
+
+def saturation_sentence(assessment: Assessment) -> str:
+    """How each map reads in the tenth of the places with most biomass."""
+    readings, from_agb = [], 0.0
+    for name, predicted in assessment.predicted.items():
+        if found := saturation(assessment.observed, predicted):
+            side = "low" if found.bias < 0 else "high"
+            unit = f" {UNIT}" * (not readings)
+            title, from_agb = assessment.comparison.titles[str(name)], found.from_agb
+            readings.append(f"{title} reads {abs(found.bias):.0f}{unit} too {side}")
+    if not readings:
+        return "There are too few places to tell how the maps read where biomass is highest."
+    listed = " and ".join(filter(None, [", ".join(readings[:-1]), readings[-1]]))
+    return f"In the tenth of places with most biomass (over {from_agb:.0f}), {listed}."
+
+
+def places_sentence(assessment: Assessment, name: str | None) -> str:
+    """What the dots of a map say, coloured by a map's error or, with None, by the reference."""
+    if not (count := len(assessment.rows)):
+        return assessment.finding()
+    places = f"{count:,} place{'s' * (count > 1)}"
+    if name is None:
+        return f"Field plots give the biomass at {places}, and the maps are tested against these."
+    errors = assessment.predicted[name].to_numpy() - assessment.observed
+    return (
+        f"Of {places} with field plots, {assessment.comparison.titles[name]} reads too high at "
+        f"{np.mean(errors > 0):.0%} (blue) and too low at {np.mean(errors < 0):.0%} (brown)."
+    )
