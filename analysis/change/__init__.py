@@ -1,0 +1,1 @@
+"""One probe or one biomass model, applied to several years."""

@@ -1,0 +1,124 @@
+"""One model's biomass maps of the same ground in several years."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from affine import Affine
+from rasterio.warp import Resampling, reproject
+
+from analysis.biomass.results import Scene
+from analysis.io.rasters import grid_bounds
+from analysis.spatial.tiles import Grid, Tiles
+
+LARGE_CHANGE = 50  # Mg/ha
+SAME_GROUND = 0.5  # of the smaller scene
+
+
+@dataclass(frozen=True)
+class BiomassChange:
+    """The maps of one `title` on one grid.
+
+    Attributes
+    ----------
+    name : that of the first of its scenes in the study.
+    agb : by ascending year, (height, width) Mg/ha; NaN where any year has no value.
+    cell_ha : (height, 1) the area of a cell in each row.
+    credit : who made the maps, if not this study.
+    """
+
+    name: str
+    title: str
+    grid: Grid
+    agb: dict[int, np.ndarray]
+    cell_ha: np.ndarray
+    credit: str
+
+    @property
+    def years(self) -> list[int]:
+        return list(self.agb)
+
+    def difference(self, since: int, year: int) -> np.ndarray:
+        return self.agb[year] - self.agb[since]
+
+    def summary(self, since: int, year: int) -> pd.Series:
+        """`area_ha`, its mean AGB `before` and `after`, and their difference, `change`.
+
+        `lost` and `gained` are the shares of the area that changed by more than `LARGE_CHANGE`.
+        """
+        known, area_ha, rise = self._known(since, year)
+        cells = {
+            "before": self.agb[since][known],
+            "after": self.agb[year][known],
+            "change": rise,
+            "lost": rise < -LARGE_CHANGE,
+            "gained": rise > LARGE_CHANGE,
+        }
+        means = {name: np.average(values, weights=area_ha) for name, values in cells.items()}
+        return pd.Series({"area_ha": area_ha.sum()} | means)
+
+    def histogram(self, since: int, year: int, end: float) -> pd.DataFrame:
+        """`area_ha` by bins of change, `low` to `high`. The two outer ones hold all beyond ±`end`."""
+        _, area_ha, rise = self._known(since, year)
+        areas, edges = np.histogram(rise.clip(-end, end), 40, (-end, end), weights=area_ha)
+        return pd.DataFrame({"low": edges[:-1], "high": edges[1:], "area_ha": areas})
+
+    def _known(self, since: int, year: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rise = self.difference(since, year)
+        known = ~np.isnan(rise)
+        return known, np.broadcast_to(self.cell_ha, rise.shape)[known], rise[known]
+
+
+def compare_scenes(scenes: list[Scene], years: list[int]) -> list[BiomassChange]:
+    """Group the scenes by their ground, and gather each map that a group has in several years."""
+    grounds: list[dict[int, Scene]] = []
+    for scene, year in zip(scenes, years, strict=True):
+        for ground in grounds:
+            if year not in ground and _overlap(scene, next(iter(ground.values()))) >= SAME_GROUND:
+                ground[year] = scene
+                break
+        else:
+            grounds.append({year: scene})
+    return [change for ground in grounds for change in _changes(ground)]
+
+
+def _overlap(*scenes: Scene) -> float:
+    west, south, east, north = np.transpose([grid_bounds(one.grid, "EPSG:4326") for one in scenes])
+    boxes = shapely.box(west, south, east + 360 * (east < west), north)
+    return float(shapely.intersection_all(boxes).area / shapely.area(boxes).min())
+
+
+def _changes(ground: dict[int, Scene]) -> list[BiomassChange]:
+    first = next(iter(ground.values()))
+    grid, changes = first.grid, []
+    middle_column = np.arange(grid.height) * grid.width + grid.width // 2
+    cell_ha = 100 * Tiles.from_grid(grid, middle_column).area_km2[:, None]
+    credits = {one.title: one.credit for scene in ground.values() for one in scene.maps}
+    for title, credit in credits.items():
+        agb = {
+            year: _onto(grid, one.agb, scene.grid)
+            for year, scene in sorted(ground.items())
+            for one in scene.maps
+            if one.title == title
+        }
+        unknown = np.isnan(sum(agb.values()))
+        if len(agb) > 1 and not unknown.all():
+            agb = {year: np.where(unknown, np.nan, values) for year, values in agb.items()}
+            changes.append(BiomassChange(first.name, title, grid, agb, cell_ha, credit))
+    return changes
+
+
+def _onto(grid: Grid, values: np.ndarray, own_grid: Grid) -> np.ndarray:
+    if grid == own_grid:
+        return values
+    return reproject(
+        values,
+        np.full((grid.height, grid.width), np.nan, np.float32),
+        src_transform=Affine(*own_grid.transform),
+        src_crs=own_grid.crs,
+        src_nodata=np.nan,
+        dst_transform=Affine(*grid.transform),
+        dst_crs=grid.crs,
+        resampling=Resampling.average,
+    )[0]
