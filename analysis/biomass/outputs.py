@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
@@ -64,11 +65,16 @@ def _labelled(table: pd.DataFrame, **labels: str) -> pd.DataFrame:
     return table.assign(**labels)[[*labels, *table.columns]]
 
 
+def file_stem(names: Iterable[str]) -> str:
+    """Any names as one that every file system takes."""
+    return "_".join(re.sub(r"[^\w+]+", "-", name.lower())[:40] for name in names)
+
+
 def copy_maps(maps: dict[tuple[str, ...], list[Path]], folder: Path) -> None:
-    """Write each map under its names joined by `_`, numbered where they would clash."""
+    """Write each map under the `file_stem` of its names, numbered where they would clash."""
     taken: set[str] = set()
     for names, paths in maps.items():
-        stem = "_".join(re.sub(r"[^\w+]+", "-", name.lower())[:40] for name in names)
+        stem = file_stem(names)
         for path in paths:
             choices = (stem + f"_{number}" * (number > 1) for number in count(1))
             taken.add(name := next(choice for choice in choices if choice not in taken))

@@ -55,6 +55,17 @@ class MapTrust:
         outside = self.outside
         return np.nan if outside is None else float(np.nanmean(outside, dtype=np.float64))
 
+    def interval_text(self, predicted: float) -> str:
+        """The interval around one value, such as "40–180"; "" if there is none."""
+        if not self.calibration or np.isnan(predicted):
+            return ""
+        return "{:.0f}–{:.0f}".format(*self.calibration.intervals.around(np.asarray(predicted)))
+
+    def applicability_text(self, dissimilarity: float) -> str:
+        """The word "inside" or "outside"; "" for nodata."""
+        outside = is_outside(np.asarray(dissimilarity), self.threshold)
+        return "" if np.isnan(outside) else "outside" if outside else "inside"
+
 
 def assess_scene(
     scene: Scene, own: dict[str, dict[str, Any] | str], blocks: Blocks | None, device: str

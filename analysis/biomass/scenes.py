@@ -35,10 +35,7 @@ def compose_scene(
     if taken := opened.keys() & settings.maps.keys():
         raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
     opened |= {title: open_ready_made(source, settings) for title, source in settings.maps.items()}
-    rasters = {
-        title: Raster([file for mosaic in agb_map.mosaics for file in mosaic.files])
-        for title, agb_map in opened.items()
-    }
+    rasters = {title: as_one_raster(agb_map) for title, agb_map in opened.items()}
     first = next(iter(rasters.values()))
     grid = thinned_grid(first.grid, thinning_step(first.grid))
     maps = []
@@ -71,6 +68,11 @@ def training_places(footprints: Footprints, blocks: Blocks | None, folder: Path)
     else:
         rows = np.flatnonzero(footprints.agb >= 0)
     return pd.DataFrame({"lon": footprints.lon[rows], "lat": footprints.lat[rows]})
+
+
+def as_one_raster(agb_map: AgbMap) -> Raster:
+    """All of a map's files, on the pixels of the first."""
+    return Raster([file for mosaic in agb_map.mosaics for file in mosaic.files])
 
 
 def held_out_pairs(scene: Scene, title: str) -> pd.DataFrame:

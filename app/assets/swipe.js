@@ -2,12 +2,15 @@
 export default function ({plot, whole, part, divider, handle}) {
   if (plot.properties.inner_width.is_unset || !divider.visible) return
   const width = plot.inner_width
-  if (divider.tags[0] !== width) {
-    divider.tags = [width]
-    divider.location = width / 2
+  if (width < 20) return // hidden
+  const [widthBefore, shareBefore] = divider.tags
+  if (widthBefore !== width) {
+    divider.tags = [width, shareBefore]
+    divider.location = width * shareBefore
   }
   const at = Math.max(8, Math.min(width - 8, divider.location))
   if (at !== divider.location) divider.location = at
+  divider.tags = [width, +(at / width).toFixed(2)]
   handle.setv({x: at, y: plot.inner_height / 2})
 
   const {image: [image], x: [west], dw: [across]} = whole.data

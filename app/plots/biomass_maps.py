@@ -1,8 +1,6 @@
-"""A scene's rasters as images on linked maps, and the swipe between two of them."""
+"""A scene's pictures as images on linked maps, and the swipe between two of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,97 +15,11 @@ from analysis.io.rasters import grid_bounds
 from analysis.spatial.mercator import Bounds, project, unproject
 from analysis.spatial.tiles import Grid
 from app.assets import asset
-from app.plots.figures import round_up
-from app.plots.images import pack, shade
-from app.plots.theme import BIOMASS, DIVERGING, INK, SANS, UNCERTAINTY
+from app.plots.biomass_pictures import Picture
+from app.plots.theme import BIOMASS, INK, SANS
 
 MOST_DOTS = 10_000
 IMAGE_SIDE_PIXELS = 1000  # a small scene is enlarged to this, so that its cells stay square
-
-
-@dataclass(frozen=True)
-class Picture:
-    """What one map shows: (height, width) uint32 `pixels` on `grid`, and its legend."""
-
-    title: str
-    grid: Grid
-    pixels: np.ndarray
-    unit: str = ""
-    ramp: Sequence[str] = ()
-    low: float = 0
-    high: float = 0
-
-
-def _usual_top(rasters: Sequence[np.ndarray]) -> float:
-    values = np.concatenate([raster[np.isfinite(raster)] for raster in rasters])
-    return round_up(np.percentile(values, 99) if len(values) else 0)
-
-
-class ScenePictures:
-    """A scene's layers in colour. All its maps share one scale, and all its spreads another."""
-
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-
-    @cached_property
-    def highest_agb(self) -> float:
-        return _usual_top([one.agb for one in self.scene.maps])
-
-    def view(
-        self, name: str, titles: list[str], activations: Mapping[str, tuple[Grid, np.ndarray]]
-    ) -> list[Picture]:
-        """What a view shows of one or two maps: at most three pictures, as far as there are any."""
-        first, *others = maps = [self.agb(title) for title in titles]
-        shown: list[Picture | None]
-        match name:
-            case "Swipe":
-                shown = [first, others[0] if others else self.imagery()]
-            case "Difference" if others:
-                shown = [*maps, self.difference(*titles)]
-            case "Spread":
-                shown = [first, *map(self.spread, titles)]
-            case "Activations":
-                coloured = [self.activations(title, *one) for title, one in activations.items()]
-                shown = [self.imagery() or first, *coloured]
-            case _:
-                shown = [self.imagery(), *maps]
-        return [picture for picture in shown if picture]
-
-    def imagery(self) -> Picture | None:
-        imagery = self.scene.imagery
-        return None if imagery is None else Picture("Imagery", self.scene.grid, pack(imagery))
-
-    def agb(self, title: str) -> Picture:
-        return self._shaded(title, self.scene.map(title).agb, "AGB", BIOMASS, 0, self.highest_agb)
-
-    def difference(self, title: str, other: str) -> Picture:
-        values = self.scene.difference(title, other)
-        end = _usual_top([np.abs(values)])
-        return self._shaded(f"{title} minus {other}", values, "Difference", DIVERGING, -end, end)
-
-    def spread(self, title: str) -> Picture | None:
-        if (values := self.scene.map(title).spread) is None:
-            return None
-        end = _usual_top([one.spread for one in self.scene.maps if one.spread is not None])
-        return self._shaded(f"Spread of {title}", values, "Members' s.d.", UNCERTAINTY, 0, end)
-
-    def activations(self, title: str, grid: Grid, colours: np.ndarray) -> Picture:
-        """From the result of `activation_colours`."""
-        pixels = pack(colours[..., :3]) * (colours[..., 3] > 0)
-        caption = "Like colours are alike to the model; hues mean nothing."
-        return Picture(f"Activations of {title}", grid, pixels, caption)
-
-    def _shaded(
-        self,
-        title: str,
-        values: np.ndarray,
-        name: str,
-        ramp: Sequence[str],
-        low: float,
-        high: float,
-    ) -> Picture:
-        pixels = shade(values, ramp, low, high)
-        return Picture(title, self.scene.grid, pixels, f"{name} (Mg/ha)", ramp, low, high)
 
 
 def degree_bounds(grid: Grid) -> Bounds:
@@ -179,23 +91,26 @@ def add_footprints(plot: figure, source: ColumnDataSource) -> GlyphRenderer:
     return dots
 
 
-def footprint_data(pictures: ScenePictures | None) -> dict[str, Any]:
-    """The held-out footprints, in the colour that the maps give their observed biomass."""
-    if not pictures:
+def footprint_data(scene: Scene | None, highest_agb: float = 1) -> dict[str, Any]:
+    """The held-out footprints, in the colour that maps up to `highest_agb` give their biomass."""
+    if not scene:
         return {name: [] for name in ("x", "y", "colour", "position")}
-    footprints = pictures.scene.footprints
+    footprints = scene.footprints
     positions = np.flatnonzero(footprints["held_out"])
     positions = positions[:: 1 + len(positions) // MOST_DOTS]
     shown = footprints.iloc[positions]
-    steps = np.clip(256 * shown["observed"] // pictures.highest_agb, 0, 255).astype(int)
+    steps = np.clip(256 * shown["observed"] // highest_agb, 0, 255).astype(int)
     place = {axis: shown[axis].to_numpy() for axis in "xy"}
     return place | {"colour": [BIOMASS[step] for step in steps], "position": positions}
 
 
 class Swipe:
-    """A second image over a map's first, east of a divider. Dragging never asks the server."""
+    """A second image over a map's first, east of a divider. Dragging waits for no server.
 
-    def __init__(self, plot: figure) -> None:
+    The divider starts at `share` of the map's width, and `moved` gets each new share.
+    """
+
+    def __init__(self, plot: figure, share: float, moved: Callable[[float], None]) -> None:
         self._whole = ColumnDataSource(_no_image())
         part = ColumnDataSource(_no_image(), name=f"{plot.name}-swiped", syncable=False)
         self._image = plot.image_rgba(source=part, **{name: name for name in part.data})
@@ -205,6 +120,7 @@ class Swipe:
             location=0,
             location_units="screen",
             editable=True,
+            tags=[0, share],
             line_color="white",
             line_width=4,
             level="overlay",
@@ -233,6 +149,7 @@ class Swipe:
         }
         cut = CustomJS(args={"plot": plot, **parts}, code=asset("swipe.js"))
         self._divider.js_on_change("location", cut)
+        self._divider.on_change("tags", lambda attr, old, new: moved(new[1]))
         self._whole.js_on_change("data", cut)
         plot.x_range.js_on_change("end", cut)
         plot.js_on_change("inner_width", cut)

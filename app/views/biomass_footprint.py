@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import panel as pn
 
+from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Benchmark
 from analysis.spatial.mercator import bounds_around, project
-from app.plots.biomass_maps import ScenePictures, cell_at
+from app.plots.biomass_maps import cell_at
+from app.plots.biomass_pictures import ScenePictures
 from app.plots.maps import map_figure
 from app.plots.places import place_text
 from app.plots.theme import BIOMASS, GREY, INK
@@ -70,20 +72,38 @@ def open_mapped_footprint(visitor: Visitor, pictures: ScenePictures, position: i
         visitor,
         footprint,
         scene.at_footprints.iloc[position].to_dict(),
-        note("Held out: no map of this study was trained on it."),
-        heading(f"{2 * CHIP_RADIUS + 1} × {2 * CHIP_RADIUS + 1} pixels, centred on the footprint"),
+        note("Held out: none of the study's own maps was trained on it."),
+        heading(f"{2 * CHIP_RADIUS + 1} × {2 * CHIP_RADIUS + 1} cells, centred on the footprint"),
         chip_grid(chips),
         html(ramp_html("Mg/ha", BIOMASS, "0", f"{top:g}")),
+        limits=pd.DataFrame(_limits(pictures, title, position) for title in scene.at_footprints),
     )
 
 
-def _open(visitor: Visitor, sample: pd.Series, predicted: Mapping[str, float], *more: Any) -> None:
+def _limits(pictures: ScenePictures, title: str, position: int) -> dict[str, str | None]:
+    trust, predicted = pictures.trusts[title], pictures.scene.at_footprints[title].iloc[position]
+    index = np.nan if trust.at_footprints is None else trust.at_footprints[position]
+    return {
+        f"{PERCENT}% interval": trust.interval_text(predicted) or None,
+        "Applicability": trust.applicability_text(index) or None,
+    }
+
+
+def _open(
+    visitor: Visitor,
+    sample: pd.Series,
+    predicted: Mapping[str, float],
+    *more: Any,
+    limits: pd.DataFrame | None = None,
+) -> None:
     known = sample.dropna()
     figures = {"observed, Mg/ha": f"{known['observed']:.0f}"}
     figures |= {key: f"{known[key]:.0f}" for key in ("year", "fold") if known.get(key)}
     facts = " · ".join(str(known[key]) for key in ("region", "land_cover") if key in known)
     values = pd.DataFrame({"Model": list(predicted), "Mg/ha": list(map(float, predicted.values()))})
     values["Error"] = values["Mg/ha"] - known["observed"]
+    if limits is not None:
+        values = values.join(limits.dropna(axis=1, how="all"))
     content = [
         *[note(facts)] * bool(facts),
         stats(figures),

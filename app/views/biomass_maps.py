@@ -1,38 +1,44 @@
-"""The Biomass maps page: a scene's maps, linked or swiped, tested on the footprints in view."""
+"""The Biomass maps page: a scene's maps, linked or swiped, with their tests and their limits."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import param
 
+from analysis.biomass import map_findings
 from analysis.biomass.findings import scene_finding
+from analysis.biomass.outputs import file_stem
 from analysis.biomass.results import Scene
 from analysis.biomass.runs import Run
+from analysis.biomass.scene_files import SceneLayer, write_layer
 from analysis.biomass.scene_stages import SceneStages
+from analysis.biomass.scene_trust import MapTrust
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
-from app.plots.biomass_maps import ScenePictures, cell_at, degree_bounds
+from app.plots.biomass_maps import degree_bounds
+from app.plots.biomass_pictures import ScenePictures
 from app.plots.pointer import HoverLine
+from app.views import biomass_intervals as intervals
 from app.views.biomass_footprint import open_mapped_footprint
-from app.views.biomass_panels import LinkedMaps
+from app.views.biomass_panels import LinkedMaps, View
 from app.views.biomass_run import RunCard
-from app.views.pages import Page
-from app.views.parts import card, column, html, row, switch, table_html, toggles
+from app.views.biomass_scene import applicability_html, hover_lines, scores_html
+from app.views.pages import Exhibit, Page
+from app.views.parts import card, column, html, row, switch, toggles
 from app.views.pending import Pending
 from app.visitor import Visitor
 
-SCORES = {"map": "Map", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r2": "R²"}
-FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "R²": ".2f", "Mean": ".1f"}
 IMAGERY = "Imagery"
+TRUST_VIEWS = ("Intervals", "Applicability")
 CREDIT = '<p style="text-align:right"><span class="badge">{}</span></p>'
 
 
@@ -42,168 +48,218 @@ class _Latest:
     def __init__(self) -> None:
         self.place = column()
 
-    def wait(self, stages: list[Stage], show: Callable[..., None]) -> None:
+    def wait(self, stages: list[Stage], show: Callable[..., None], at_once: bool = False) -> None:
+        """With `at_once`, cached results are shown before this returns."""
         self._show = show
 
         def arrive(*results: Any) -> None:
             if self._show is show:
                 show(*results)
 
-        self.place.objects = [Pending(stages, arrive, compact=True)]
+        if at_once and all(stage.is_cached() for stage in stages):
+            show(*(stage.result() for stage in stages))
+        else:
+            self.place.objects = [Pending(stages, arrive, compact=True)]
 
 
 class BiomassMapsPage(Page):
     """The figures last as long as the page; scenes and views only change what they hold."""
 
-    view: param.Selector = param.Selector(objects=["Biomass"])
+    view: param.Selector = param.Selector()
     first: param.Selector = param.Selector(label="Map")
     second: param.Selector = param.Selector(label="Compared with")
     footprints = param.Boolean(True)
+    shown: Any = param.Parameter(doc="The `SceneStages` on show, with its results loaded.")
 
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:
         assert pipeline.biomass
-        return list(pipeline.biomass.scenes.values())[:1]
+        return [scene.trust for scene in pipeline.biomass.mapped.values()][:1]
 
     def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
         super().__init__(visitor, pipeline)
         assert pipeline.biomass
-        self._stages = pipeline.biomass
-        self._runs: dict[str, Run] = {}
+        self._scenes = dict(pipeline.biomass.mapped)
         self._pictures: ScenePictures | None = None
-        self._activations: dict[str, Stage] = {}
-        self._changing = False
+        self._usual: dict[str, str] = {}
+        self._changing = True
+        if self.link.get("scene") not in ("", *self._scenes):  # a map of an earlier visit
+            self.link.view = {}
 
-        field: dict[str, Any] = {"size": "small", "margin": 0, "width": 205}
-        self._scenes = pmui.Select(
-            label="Scene", options=list(self._stages.scenes), **field | {"width": 170}
-        )
-        self._first = pmui.Select.from_param(self.param.first, **field)
+        field: dict[str, Any] = {"size": "small", "margin": 0, "width": 190}
+        self._choice = pmui.Select(label="Scene", options=[*self._scenes], **field | {"width": 150})
         self._second = pmui.Select.from_param(self.param.second, **field)
         self._switch = switch(self.param.footprints)
         self._finding, self._scores, self._credit = html(), html(), html()
+        self._meaning, self._limits = html(), card("", visible=False)
         self._for_scene, self._for_view = _Latest(), _Latest()
-        self._panels = LinkedMaps(self._open_footprint, self._describe, self._score)
+        self._panels = LinkedMaps(
+            self.link, self._open_footprint, self._describe, self._score, self._save
+        )
+        self.figures = self._panels.figures
         self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
-        controls: list[Any] = [self._scenes, self._first, self._second]
-        controls += [toggles(self.param.view), self._switch]
-        status = [self._credit, self._for_scene.place, self._for_view.place]
-        controls.append(column(*status, gap="0", align="center", styles={"flex": "1 1 180px"}))
+        controls: list[Any] = [self._choice, pmui.Select.from_param(self.param.first, **field)]
+        controls += [self._second, toggles(self.param.view), self._switch]
         self._maps = card(
             "",
-            row(*controls, gap="12px", styles={"flex-wrap": "wrap"}),
+            row(*controls, gap="10px", styles={"flex-wrap": "wrap"}),
+            column(row(self._meaning, self._credit), self._for_view.place, gap="0"),
             self._panels,
             visible=False,
         )
         self._score_card = card("", self._scores, visible=False)
-        self._finding.object = (
-            "<h1>This study names no scene, but its models can map any raster.</h1>"
-        )
-        self._scenes.param.watch(lambda event: self._open_scene(), "value")
-        if self._stages.scenes:
-            self._open_scene()
+        if not self._scenes:
+            able = ", but its models can map any raster" * visitor.may_change
+            self._finding.object = f"<h1>This study names no scene{able}.</h1>"
+        self.link.keep(self, "footprints")
+        self.link.keep(self._choice, scene="value")
+        self._choice.param.watch(lambda event: self._open_scene(), "value")
+        visitor.param.watch(lambda event: self._note_footprint(None), "drawer")
+        if self._scenes:
+            self._open_scene(at_once=True)
 
     def __panel__(self) -> pn.Column:
-        run = RunCard(self.visitor, self.pipeline, self._add_run)
-        return column(self._finding, self._maps, row(self._score_card, run))
+        cards: list[Any] = [self._score_card]
+        if self.visitor.may_change:
+            cards.append(RunCard(self.visitor, self.pipeline, self._add_run))
+        top = column(self._finding, self._for_scene.place, gap="0")
+        return column(top, self._maps, self._limits, row(*cards))
+
+    def exhibits(self) -> dict[str, Exhibit]:
+        if not self._scenes:
+            return {}
+        waiting = column(self._for_scene.place, self._for_view.place, gap="0")
+        maps = column(waiting, self._panels.on_slide(), gap="0", styles={"margin": "auto 0"})
+        sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
+        exhibits = {
+            "maps": Exhibit(f"{self.view or 'Biomass'}: {self._choice.value}", maps, sentence)
+        }
+        if self._pictures and (calibration := self._pictures.trusts[self.first].calibration):
+            exhibits["coverage"] = intervals.coverage_exhibit(calibration)
+        return exhibits
 
     def _add_run(self, run: Run) -> None:
-        name = f"New map {len(self._runs) + 1}"
-        self._runs[name] = run
-        self._scenes.param.update(options=[*self._stages.scenes, *self._runs], value=name)
+        assert self.pipeline.biomass
+        name = f"New map {len(self._scenes) - len(self.pipeline.biomass.mapped) + 1}"
+        self._scenes[name] = run.stages
+        self._choice.param.update(options=[*self._scenes], value=name)
 
-    def _open_scene(self) -> None:
-        name, self._changing = self._scenes.value, True
-        self._for_view.wait([], lambda: None)
-        run = self._runs.get(name)
-        stages = run.stages if run else self._stages.mapped[name]
-        self._for_scene.wait([stages.scene], partial(self._show_scene, stages))
+    def _open_scene(self, at_once: bool = False) -> None:
+        stages = self._scenes[self._choice.value]
+        self._for_scene.wait([stages.scene, stages.trust], partial(self._show, stages), at_once)
 
-    def _show_scene(self, stages: SceneStages, scene: Scene) -> None:
-        bounds = degree_bounds(scene.grid)
-        x, y = project(scene.footprints["lon"], scene.footprints["lat"], bounds)
+    def _show(self, stages: SceneStages, scene: Scene, trusts: dict[str, MapTrust]) -> None:
+        self._changing, footprint = True, "" if self.shown else self.link.get("footprint")
+        if self.shown and self.link.get("footprint"):
+            self.visitor.drawer = None
+        x, y = project(scene.footprints["lon"], scene.footprints["lat"], degree_bounds(scene.grid))
         # With footprints in the map's plane, `scores` takes the view as it is.
         scene = replace(scene, footprints=scene.footprints.assign(x=x, y=y))
-        self._pictures = ScenePictures(scene)
-        self._activations = {title: stages.activations(title) for title in stages.maps}
-        self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>"
+        self._pictures = ScenePictures(scene, trusts)
+        titles = scene.scores().sort_values("rmse", kind="stable")["map"].tolist()
+        saturation = map_findings.saturation_sentence(scene, titles[0], stages.held_out(titles[0]))
+        self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>" + (
+            f'<p class="lead">{escape(saturation)}</p>' * bool(saturation)
+        )
         credits = "; ".join(dict.fromkeys(one.credit for one in scene.maps if one.credit))
         whose = "These maps" if all(one.credit for one in scene.maps) else "Some of these maps"
         self._credit.object = CREDIT.format(escape(f"{whose} are not Ecotone's: {credits}"))
         self._credit.visible = bool(credits)
-        self._switch.visible = bool(len(scene.footprints))
+        self._switch.visible = bool(scene.footprints["held_out"].any())
         self._maps.visible = self._score_card.visible = True
-
-        titles = scene.scores().sort_values("rmse", kind="stable")["map"].tolist()
-        offered = {
-            "Biomass": True,
-            "Swipe": len(titles) > 1 or scene.imagery is not None,
-            "Difference": len(titles) > 1,
-            "Spread": any(one.spread is not None for one in scene.maps),
-            "Activations": bool(self._activations),
-        }
-        self._offer("view", [view for view, has in offered.items() if has], "Biomass")
-        self._offer("first", [one.title for one in scene.maps], titles[0])
-        others = [one.title for one in scene.maps] + [IMAGERY] * (scene.imagery is not None)
-        rival = titles[-1] if titles[1:] else others[-1]
-        self._offer("second", others, rival)
-        if self.second == self.first:
-            self.second = titles[0] if rival == self.first else rival
-        self._second.visible = len(others) > 1
-        self._changing = False
-        self._panels.move_to(self._pictures)
+        self._offer_choices(scene, titles, has_models=bool(stages.maps))
+        self._panels.move_to(scene)
+        self.shown, self._changing = stages, False
         self._draw()
         self._score(None)
+        if footprint in map(str, np.flatnonzero(scene.footprints["held_out"])):
+            self._open_footprint(int(footprint))
 
-    def _offer(self, name: str, choices: list[str], default: str) -> None:
-        kept = getattr(self, name)
+    def _offer_choices(self, scene: Scene, ranked: list[str], has_models: bool) -> None:
+        offered = {
+            "Biomass": True,
+            "Swipe": len(ranked) > 1 or scene.imagery is not None,
+            "Difference": len(ranked) > 1,
+            **dict.fromkeys(TRUST_VIEWS, True),  # a map that has none says why
+            "Spread": any(one.spread is not None for one in scene.maps),
+            "Activations": has_models,
+        }
+        self._offer("view", [view for view, has in offered.items() if has], "Biomass")
+        titles = [one.title for one in scene.maps]
+        self._offer("first", titles, ranked[0])
+        others = titles + [IMAGERY] * (scene.imagery is not None)
+        self._offer("second", others, ranked[-1] if ranked[1:] else others[-1])
+        if self.second == self.first and self.link.get("second") != self.first:
+            rivals = [title for title in ranked[::-1] if title != self.first]
+            self.second = rivals[0] if rivals else others[-1]
+
+    def _offer(self, name: str, choices: list[str], usual: str) -> None:
+        """A choice stays from scene to scene, where it can."""
+        kept, self._usual[name] = getattr(self, name) or self.link.get(name), usual
         self.param[name].objects = choices
-        setattr(self, name, kept if kept in choices else default)
+        setattr(self, name, kept if kept in choices else usual)
 
     @param.depends("view", "first", "second", watch=True)
     def _draw(self) -> None:
         if self._changing or not (pictures := self._pictures):
             return
+        for name, usual in self._usual.items():
+            is_usual = getattr(self, name) == usual and self.first != self.second
+            self.link.set(name, "" if is_usual else getattr(self, name))
+        self._second.visible = len(self.param.second.objects) > 1
+        self._second.disabled = self.view in TRUST_VIEWS
+        self._show_limits(pictures)
         titles = [title for title in dict.fromkeys([self.first, self.second]) if title != IMAGERY]
         # Activations alone are computed on request.
-        own = [title for title in titles if title in self._activations]
+        own = [title for title in titles if title in self.shown.maps]
         asked = own if self.view == "Activations" else []
 
         def draw(*activations: tuple[Grid, np.ndarray]) -> None:
             shown = pictures.view(self.view, titles, dict(zip(asked, activations, strict=True)))
-            self._panels.draw(shown, swipe=self.view == "Swipe")
+            self._panels.draw(pictures, shown, swipe=self.view == "Swipe")
 
-        self._for_view.wait([self._activations[title] for title in asked], draw)
+        self._for_view.wait([self.shown.activations(title) for title in asked], draw)
 
-    def _score(self, view: tuple[float, float, float, float] | None) -> None:
+    def _show_limits(self, pictures: ScenePictures) -> None:
+        trust, content = pictures.trusts[self.first], []
+        if self.view == "Intervals" and trust.calibration:
+            coverage = intervals.coverage_panel(self.first, trust.calibration)
+            content = [html(f"<h2>{intervals.TITLE}</h2>"), coverage]
+        elif self.view == "Applicability" and not trust.no_applicability:
+            content = [html(applicability_html(pictures))]
+        self._limits.param.update(objects=content, visible=bool(content))
+        meaning = self._sentence() if self.view in TRUST_VIEWS else ""
+        if self.view == "Difference" and self.second in (self.first, IMAGERY):
+            meaning = "Choose another map under 'Compared with' to see a difference."
+        self._meaning.object = f"<p>{escape(meaning)}</p>"
+
+    def _sentence(self) -> str:
         assert self._pictures
-        scene = self._pictures.scene
-        scores = scene.scores(view)
-        if count := int(scores["n"].iloc[0]):
-            title = "Against the footprints in view"
-            caption = f"{count:,} held-out footprint{'s' * (count > 1)}, as dots coloured by "
-            caption += "observed AGB; click one to open it. Errors in Mg/ha."
-            shown = scores[list(SCORES)].rename(columns=SCORES)
-        else:
-            title = "Mapped biomass"
-            caption = (
-                "The whole scene, in Mg/ha. No held-out footprint is in view to test the maps."
-            )
-            shown = pd.DataFrame([{"Map": one.title, "Mean": one.mean_agb} for one in scene.maps])
-        self._scores.object = (
-            f'<h2>{title}</h2><p class="note">{caption}</p>{table_html(shown, FORMATS)}'
-        )
+        scene, trust = self._pictures.scene, self._pictures.trusts[self.first]
+        if self.view == "Intervals":
+            return map_findings.interval_sentence(scene, self.first, trust)
+        if self.view == "Applicability":
+            return map_findings.applicability_sentence(scene, trust)
+        if self.view in ("Difference", "Swipe") and self.second not in (self.first, IMAGERY):
+            return map_findings.difference_sentence(scene, self.first, self.second)
+        return map_findings.map_sentence(scene, self.first)
+
+    def _score(self, view: View | None) -> None:
+        assert self._pictures
+        self._scores.object = scores_html(self._pictures.scene, view)
 
     def _describe(self, x: float, y: float) -> list[HoverLine]:
-        if not (self._pictures and (cell := cell_at(self._pictures.scene.grid, x, y))):
-            return []
-        lines = []
-        for one in self._pictures.scene.maps:
-            if np.isfinite(agb := one.agb[cell]):
-                spread = "" if one.spread is None else f" ± {one.spread[cell]:.0f}"
-                lines.append(HoverLine(one.title, f"{agb:.0f}{spread} Mg/ha"))
-        return lines
+        return hover_lines(self._pictures, self.first, x, y) if self._pictures else []
+
+    def _save(self, layer: SceneLayer, folder: Path) -> Path:
+        stem = file_stem([self.shown.settings.name, *filter(None, layer)])
+        return write_layer(self.shown, layer, folder / stem, self.pipeline.study.simulated)
 
     def _open_footprint(self, position: int) -> None:
         assert self._pictures
         open_mapped_footprint(self.visitor, self._pictures, position)
+        self._note_footprint(position)
+
+    def _note_footprint(self, position: int | None) -> None:
+        self._panels.single_out(position)
+        self.link.set("footprint", "" if position is None else str(position))

@@ -1,16 +1,19 @@
 """Up to three maps of one scene that pan and zoom together, or two under a swipe."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import panel as pn
 from bokeh.models import ColumnDataSource
 from bokeh.plotting import figure
 
+from analysis.biomass.results import Scene
+from analysis.biomass.scene_files import SceneLayer
+from app.link import Link
 from app.plots.biomass_maps import (
-    Picture,
-    ScenePictures,
     Swipe,
     add_footprints,
     add_image,
@@ -18,17 +21,24 @@ from app.plots.biomass_maps import (
     footprint_data,
     image_data,
 )
+from app.plots.biomass_pictures import Picture, ScenePictures
 from app.plots.maps import map_figure, show_bounds
 from app.plots.pointer import HoverLine, on_hover, on_pick
-from app.views.parts import column, html, ramp_html, row
+from app.plots.theme import BIOMASS
+from app.views.downloads import download_links
+from app.views.parts import column, html, legend_html, ramp_html, row
 
 SETTLED_MS = 120
 # By the number of maps: as tall as is nearly square, within the window.
-MAP_HEIGHTS = {1: "100vh - 300px", 2: "min(44vw, 100vh - 300px)", 3: "min(29vw, 100vh - 300px)"}
-FRAME = {"height": "max(360px, var(--map-height))", "flex": "none"}
+MAP_HEIGHTS = {1: "100vh - 340px", 2: "min(44vw, 100vh - 340px)", 3: "min(29vw, 100vh - 340px)"}
+FRAME = {"height": "max(340px, var(--map-height))", "flex": "none"}
 OVER_THE_FRAME = (0, 0, 0, 58)  # a margin as wide as the axis
-TITLE = '<p style="display:flex;justify-content:space-between;gap:16px;font-weight:500">{}</p>'
+TITLE = (
+    '<p class="title" style="display:flex;justify-content:space-between;gap:16px;font-weight:500">'
+    "{}</p>"
+)
 NAME = '<span style="overflow:hidden;text-overflow:ellipsis;white-space:nowrap">{}</span>'
+SWIPE_SHARES = {f"{percent / 100:g}" for percent in range(101)}
 View = tuple[float, float, float, float]
 """West, south, east and north in the map's plane."""
 
@@ -36,31 +46,41 @@ View = tuple[float, float, float, float]
 class LinkedMaps(pn.viewable.Viewer):
     """The figures last as long as the page, so the zoom survives a change of what they show.
 
-    `picked` gets a clicked footprint's position in its scene, and `rested` each new view.
+    `picked` gets a clicked footprint's position in its scene, and `rested` each new view. `save`
+    writes a layer into a folder.
     """
 
     def __init__(
         self,
+        link: Link,
         picked: Callable[[int], None],
         describe: Callable[[float, float], list[HoverLine]],
         rested: Callable[[View], None],
+        save: Callable[[SceneLayer, Path], Path],
     ) -> None:
         super().__init__()
-        self._picked, self._rested = picked, rested
+        self._link, self._picked, self._rested, self._save = link, picked, rested, save
+        self._scene: Scene | None = None
         self._marks = ColumnDataSource(footprint_data(None), name="biomass-footprints")
         self._lead = _map(0)
-        plots = [self._lead, _map(1, self._lead), _map(2, self._lead)]
-        self._images = [add_image(plot) for plot in plots]
-        self._swipe = Swipe(self._lead)
-        self._dots = [add_footprints(plot, self._marks) for plot in plots]
+        self.figures = [self._lead, _map(1, self._lead), _map(2, self._lead)]
+        self._images = [add_image(plot) for plot in self.figures]
+        self._swipe = Swipe(
+            self._lead,
+            float(link.get("swipe")) if link.get("swipe") in SWIPE_SHARES else 0.5,
+            lambda share: link.set("swipe", f"{share:g}" * (share != 0.5)),
+        )
+        self._dots = [add_footprints(plot, self._marks) for plot in self.figures]
         self._panels, self._captions = [], []
-        for plot, dots in zip(plots, self._dots, strict=True):
-            on_pick(plot, dots, self._pick)
+        for plot, dots in zip(self.figures, self._dots, strict=True):
+            on_pick(plot, dots, lambda mark: picked(int(self._marks.data["position"][mark])))
             on_hover(plot, describe)
             pane = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0)
-            title, legend = html(margin=OVER_THE_FRAME), html(margin=OVER_THE_FRAME)
-            self._captions.append((title, legend))
-            self._panels.append(column(title, column(pane, styles=FRAME), legend, gap="4px"))
+            title, legend = html(styles={"min-width": "0"}), html(margin=OVER_THE_FRAME)
+            links = row(sizing_mode=None, styles={"flex": "none"})
+            self._captions.append((title, links, legend))
+            top = row(title, links, margin=OVER_THE_FRAME)
+            self._panels.append(column(top, column(pane, styles=FRAME), legend, gap="4px"))
         self._row = row(*self._panels, gap="10px", styles={"width": "100%", "margin": "0 auto"})
         for axis in (self._lead.x_range, self._lead.y_range):
             axis.on_change("end", lambda attr, old, new: self._await_rest())
@@ -68,37 +88,51 @@ class LinkedMaps(pn.viewable.Viewer):
     def __panel__(self) -> pn.Row:
         return self._row
 
-    def move_to(self, pictures: ScenePictures) -> None:
-        """Go to a scene, and show its footprints."""
-        self._marks.selected.indices = []
-        self._marks.data = footprint_data(pictures)
-        show_bounds(self._lead, degree_bounds(pictures.scene.grid))
+    def on_slide(self) -> pn.Row:
+        """The maps and their legends alone."""
+        for _, links, _ in self._captions:
+            links.visible = False
+        return self._row
 
-    def draw(self, shown: Sequence[Picture], swipe: bool = False) -> None:
-        """A map for each picture; with `swipe`, one map for two."""
+    def move_to(self, scene: Scene) -> None:
+        """Go to a scene. The first opens at the link's extent."""
+        self.single_out(None)
+        show_bounds(self._lead, degree_bounds(scene.grid))
+        if not self._scene:
+            self._link.keep_extent(self._lead)
+        self._scene = scene
+
+    def draw(self, pictures: ScenePictures, shown: Sequence[Picture], swipe: bool) -> None:
+        """A map for each of `shown`; with `swipe`, one map for two."""
         groups = [shown] if swipe else [[picture] for picture in shown]
+        top = next((one.high for one in shown if one.ramp == BIOMASS), pictures.highest_agb)
         with pn.io.hold():
             size = {"--map-height": MAP_HEIGHTS[len(groups)], "max-width": f"{len(groups) * 105}vh"}
             self._row.styles = self._row.styles | size
+            self._marks.data = footprint_data(pictures.scene, top)
             self._swipe.show(shown[1] if swipe and shown[1:] else None)
             for index, panel in enumerate(self._panels):
                 panel.visible = index < len(groups)
-            for group, image, (title, legend) in zip(
+            for group, image, (title, links, legend) in zip(
                 groups, self._images, self._captions, strict=False
             ):
                 image.data = image_data(group[0])
                 title.object = TITLE.format(
-                    "".join(NAME.format(escape(one.title)) for one in group)
+                    " ".join(NAME.format(escape(one.title)) for one in group)
                 )
+                labels = ["Left GeoTIFF", "Right GeoTIFF"] if group[1:] else ["GeoTIFF"]
+                writers = (partial(self._save, one.layer) for one in group)
+                links.objects = [download_links(dict(zip(labels, writers, strict=True)))]
                 legend.object = _legend_html(group[0])
 
     def show_footprints(self, shown: bool) -> None:
         for dots in self._dots:
             dots.visible = shown
 
-    def _pick(self, mark: int) -> None:
-        self._marks.selected.indices = [mark]
-        self._picked(int(self._marks.data["position"][mark]))
+    def single_out(self, position: int | None) -> None:
+        """Enlarge the dot of the footprint at that position in the scene, or of none."""
+        drawn = enumerate(self._marks.data["position"])
+        self._marks.selected.indices = [mark for mark, own in drawn if own == position]
 
     def _view(self) -> View:
         x, y = self._lead.x_range, self._lead.y_range
@@ -126,4 +160,5 @@ def _legend_html(picture: Picture) -> str:
     if not picture.ramp:
         return f'<p class="note">{escape(picture.unit)}</p>'
     low, high = (f"{end:g}".replace("-", "−") for end in (picture.low, picture.high))
-    return ramp_html(picture.unit, picture.ramp, low, high)
+    marks = legend_html(picture.marks) if picture.marks else ""
+    return ramp_html(picture.unit, picture.ramp, low, high) + marks

@@ -14,7 +14,8 @@ from analysis.io.rasters import open_raster, pixel_centres
 from analysis.pipeline import open_study
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
-from app.plots.biomass_maps import Picture, cell_at, degree_bounds, image_data
+from app.plots.biomass_maps import cell_at, degree_bounds, image_data
+from app.plots.biomass_pictures import Picture
 from app.state import Library
 from app.views.biomass_maps import BiomassMapsPage
 from app.views.biomass_models import BiomassModelsPage
@@ -29,7 +30,9 @@ MARKUP = "<img src=x>"
 def test_each_cell_is_drawn_where_it_lies_even_across_the_antimeridian(epsg, west):
     grid = Grid(CRS.from_epsg(epsg).to_wkt(), (2000, 0, west, 0, -2000, 5_500_000), 30, 50)
     pixels = np.arange(1, 1501, dtype="uint32").reshape(30, 50)
-    drawn = {name: column[0] for name, column in image_data(Picture("", grid, pixels)).items()}
+    drawn = {
+        name: column[0] for name, column in image_data(Picture("", None, grid, pixels)).items()
+    }
     x, y = project(*pixel_centres(grid, "EPSG:4326"), degree_bounds(grid))
     height, width = drawn["image"].shape
     rows, columns = (y - drawn["y"]) / drawn["dh"] * height, (x - drawn["x"]) / drawn["dw"] * width

@@ -1,0 +1,48 @@
+"""The figure of how often prediction intervals hold, by biomass."""
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+from bokeh.plotting import figure
+
+from analysis.biomass.findings import FEWEST_IN_BIN
+from analysis.biomass.intervals import PERCENT
+from analysis.biomass.scores import agb_bins
+from app.plots.charts import render_chart
+from app.plots.theme import INK, SERIES
+
+COVERAGE_COLOURS = {"By predicted AGB": SERIES[0], "By observed AGB": SERIES[1]}
+
+
+def bin_order(coverage: pd.DataFrame) -> list[str]:
+    """The AGB bins that hold any sample, from low to high."""
+    return [name for name in agb_bins(np.empty(0)).categories if name in set(coverage["group"])]
+
+
+def coverage_chart(name: str, coverage: pd.DataFrame, height: int = 300) -> figure:
+    """A line for each way of binning `Calibration.coverage`. Bins of few samples are hollow."""
+    bins, groups = coverage[coverage["by"] != "all"], bin_order(coverage)
+    bins = bins.assign(x=bins["group"].map(groups.index), percent=100 * bins["covered"])
+    tips = [("", "@group Mg/ha @by"), ("Samples", "@n{0,0}"), ("Inside", "@covered{0%}")]
+    tips += [("Below", "@below{0%}"), ("Above", "@above{0%}"), ("Width", "@width{0} Mg/ha")]
+    described = ["group", "by", "n", "covered", "below", "above", "width", "fill"]
+    layers = [hv.HLine(PERCENT).opts(color=INK, line_width=1, line_dash="dashed", level="underlay")]
+    for by, colour in zip(("predicted", "observed"), COVERAGE_COLOURS.values(), strict=True):
+        part = bins[bins["by"] == by]
+        part = part.assign(fill=[colour if n >= FEWEST_IN_BIN else "white" for n in part["n"]])
+        layers += [
+            hv.Curve(part, "x", "percent").opts(color=colour, line_width=2),
+            hv.Points(part, ["x", "percent"], described).opts(
+                fill_color="fill", line_color=colour, line_width=1.5, size=9, hover_tooltips=tips
+            ),
+        ]
+    return render_chart(
+        name,
+        layers,
+        height=height,
+        xlim=(-0.5, len(groups) - 0.5),
+        ylim=(-4, 104),
+        xticks=list(enumerate(group.replace("–", "–\n") for group in groups)),
+        xlabel="AGB (Mg/ha)",
+        ylabel="Inside the interval (%)",
+    )
