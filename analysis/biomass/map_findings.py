@@ -29,7 +29,8 @@ def map_sentence(scene: Scene, title: str) -> str:
     if not (count := int(score["n"])):
         return f"{lead}, on average. No measurement here can check it."
     spots = f"{count:,} measured spot{'s' * (count > 1)}"
-    return f"{lead}, on average. At {spots} kept for checking, it is typically off by {score['mae']:.0f}."
+    checked = f"At {spots} kept for checking, it is typically off by {score['mae']:.0f}."
+    return f"{lead}, on average. {checked}"
 
 
 def difference_sentence(scene: Scene, title: str, other: str) -> str:
