@@ -1,0 +1,178 @@
+"""Where the boundary matters: places whose class is in doubt between very different numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from analysis.biomes.results import BiomeMap
+from analysis.biomes.settings import StakesSettings, ZoneSource
+from analysis.errors import InputError
+from analysis.io.areas import read_polygons
+from analysis.io.class_map import ClassMap
+from analysis.io.columns import listed
+from analysis.io.dropped import join_dropped
+from analysis.io.names import spelling_key
+from analysis.spatial.distances import distance_to_polygon_km
+from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
+from analysis.spatial.tiles import Tiles
+
+MOST_PLACES = 20
+RADII_IN_SPAN = 60
+RADII_APART = 3
+LEAST_SHARE_OF_STEP = 0.02  # less doubt than this is not worth a rank
+PLACE_COLUMNS = ["rank", "lon", "lat", "step_in_doubt", "step", "lower_class", "higher_class"]
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """The step in doubt on n tiles, in the unit of the study's numbers.
+
+    Attributes
+    ----------
+    numbers : the number of each class that has one, outside any zone.
+    unnumbered : the map's other classes.
+    step_in_doubt : (n,) float32; NaN where the map's class has no number.
+    largest_step : between any two classes in one zone, which no tile can exceed.
+    places : `rank, lon, lat`, the mean `step_in_doubt` within `radius_km`, the `lower_class` and
+        `higher_class` that give most of it, their `step`, and `boundary_km`, how far away the map
+        draws the farther of the two.
+    dropped : rows of the zones' files; see `analysis.io.dropped`.
+    """
+
+    numbers: dict[str, float]
+    unnumbered: list[str]
+    step_in_doubt: np.ndarray
+    largest_step: float
+    radius_km: float
+    places: pd.DataFrame
+    dropped: pd.DataFrame
+
+
+def step_in_doubt(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """(n,) `2 Σ p_j p_k |v_j − v_k|` of (n, K) probabilities and (K,) numbers, which may be NaN.
+
+    It is the whole step where two classes are equally likely, and 0 where one class is certain
+    or all the likely ones have the same number.
+    """
+    steps = _steps(numbers).astype(probabilities.dtype)
+    return 2 * np.vecdot(probabilities @ steps, probabilities)
+
+
+def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSettings) -> Stakes:
+    """Map the step in doubt, and rank the places where it is greatest."""
+    tiles, names = biome_map.tiles, class_map.classes["label"]
+    usual = _numbers(settings.values, class_map, pd.Series(settings.others, names, dtype=float))
+    by_zone = [usual, *(_numbers(zone.values, class_map, usual) for zone in settings.zones)]
+    numbers = pd.DataFrame(by_zone)[biome_map.classes].to_numpy()
+    zone, dropped = _zones_of(tiles, settings.zones)
+    doubt = np.zeros(len(tiles), np.float32)
+    for index, values in enumerate(numbers):
+        doubt[zone == index] = step_in_doubt(biome_map.probabilities[zone == index], values)
+    doubt[np.isnan(numbers[zone, biome_map.map_label])] = np.nan
+    largest = float(max(_steps(values).max() for values in numbers))
+
+    points = EARTH_RADIUS_KM * unit_vectors(tiles.lon, tiles.lat)
+    span_km = float(np.linalg.norm(np.ptp(points, axis=0)))
+    tile_km = float(np.sqrt(np.median(tiles.area_km2)))
+    radius_km = settings.place_km or float(f"{max(span_km / RADII_IN_SPAN, tile_km):.1g}")
+    peaks = _peaks(points, tiles.area_km2, np.nan_to_num(doubt), radius_km)
+    records = []
+    for rank, (centre, members) in enumerate(peaks, 1):
+        mean = np.average(np.nan_to_num(doubt[members]), weights=tiles.area_km2[members])
+        if not mean > LEAST_SHARE_OF_STEP * largest:
+            break
+        members = members[doubt[members] > 0]
+        weights = biome_map.probabilities[members] * np.sqrt(tiles.area_km2[members, None])
+        lower, higher, step = _leading_pair(weights, zone[members], numbers)
+        pair = [biome_map.classes[lower], biome_map.classes[higher]]
+        records.append([rank, tiles.lon[centre], tiles.lat[centre], mean, step, *pair])
+    places = pd.DataFrame(records, columns=PLACE_COLUMNS)
+    places["boundary_km"] = _boundary_km(places, class_map)
+    unnumbered = names[pd.DataFrame(by_zone).isna().all().to_numpy()].tolist()
+    return Stakes(usual.dropna().to_dict(), unnumbered, doubt, largest, radius_km, places, dropped)
+
+
+def _steps(numbers: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(np.abs(numbers[:, None] - numbers))
+
+
+def _numbers(values: dict[str, float], class_map: ClassMap, others: pd.Series) -> pd.Series:
+    """A number for each of the map's classes."""
+    names, given = class_map.classes["label"], pd.Series(list(values), dtype="str")
+    meant = spelling_key(given).map(dict(zip(spelling_key(names), names, strict=True)))
+    if meant.isna().any():
+        raise InputError(
+            f"[biomes.stakes] names {listed(given[meant.isna()])}, but the classes of "
+            f"{class_map.name} are {listed(names)}."
+        )
+    if meant.duplicated().any():
+        raise InputError(f"[biomes.stakes] gives {listed(meant[meant.duplicated()])} two numbers.")
+    numbers = others.copy()
+    numbers[meant] = list(values.values())
+    return numbers
+
+
+def _zones_of(tiles: Tiles, zones: tuple[ZoneSource, ...]) -> tuple[np.ndarray, pd.DataFrame]:
+    """(n,) the zone, from 1, that holds each tile's centre, or 0; and the rows left out."""
+    zone, ledgers = np.zeros(len(tiles), np.intp), []
+    for number, source in enumerate(zones, 1):
+        polygons, dropped = read_polygons(source)
+        inside = shapely.intersects_xy(polygons.union_all(), tiles.lon, tiles.lat)
+        if not inside.any():
+            raise InputError(f"{source.name}: this zone of [biomes.stakes] holds no tile.")
+        zone[inside] = number
+        ledgers.append(dropped)
+    return zone, join_dropped(ledgers)
+
+
+def _peaks(
+    points: np.ndarray, area_km2: np.ndarray, values: np.ndarray, radius_km: float
+) -> list[tuple[int, np.ndarray]]:
+    """The central tile and all tiles of the discs with the highest means, best first and apart."""
+    from scipy.spatial import KDTree
+
+    # Discs are first compared on cubes of tiles, whose number does not grow with the tiles'.
+    cubes = pd.DataFrame(np.floor(points / (radius_km / 4))).groupby([0, 1, 2]).ngroup().to_numpy()
+    area, total = np.bincount(cubes, area_km2), np.bincount(cubes, area_km2 * values)
+    centres = np.column_stack([np.bincount(cubes, area_km2 * axis) / area for axis in points.T])
+    tree = KDTree(centres)
+    one, other = tree.query_pairs(radius_km, output_type="ndarray").T
+    area, total = (
+        own + np.bincount(one, own[other], len(own)) + np.bincount(other, own[one], len(own))
+        for own in (area, total)
+    )
+    # A sliver of coast or a lone tile is no place.
+    means = np.where(area >= np.median(area) / 2, total / area, 0)
+    found = []
+    while len(found) < MOST_PLACES and means.max() > 0:
+        best = centres[means.argmax()]
+        means[tree.query_ball_point(best, RADII_APART * radius_km)] = 0
+        near = np.flatnonzero(np.abs(points[:, 0] - best[0]) < 2 * radius_km)
+        centre = near[np.linalg.norm(points[near] - best, axis=1).argmin()]
+        members = near[np.linalg.norm(points[near] - points[centre], axis=1) <= radius_km]
+        found.append((np.average(values[members], weights=area_km2[members]), centre, members))
+    return [(centre, members) for _, centre, members in sorted(found, key=lambda one: -one[0])]
+
+
+def _leading_pair(
+    weights: np.ndarray, zone: np.ndarray, numbers: np.ndarray
+) -> tuple[int, int, float]:
+    """The lower and the higher class that give most of some tiles' doubt, and their step."""
+    rises = np.nan_to_num(numbers[:, None] - numbers[:, :, None])  # zone, from, to
+    together = np.array(
+        [weights[zone == one].T @ weights[zone == one] for one in range(len(rises))]
+    )
+    leading = np.unravel_index((together * rises).argmax(), rises.shape)
+    return int(leading[1]), int(leading[2]), float(rises[leading])
+
+
+def _boundary_km(places: pd.DataFrame, class_map: ClassMap) -> np.ndarray:
+    farther_km = np.zeros(len(places))
+    for name, shape in zip(class_map.classes["label"], class_map.classes.geometry, strict=True):
+        rows = (places[["lower_class", "higher_class"]] == name).any(axis=1).to_numpy()
+        if rows.any():
+            away_km = distance_to_polygon_km(*places.loc[rows, ["lon", "lat"]].to_numpy().T, shape)
+            farther_km[rows] = np.maximum(farther_km[rows], away_km)
+    return farther_km
