@@ -7,6 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 
 from app.views.about import about_study
+from app.views.account import account_control
 from app.views.pages import PAGES, current_page, pages_of
 from app.views.parts import SIMULATED, html, row
 from app.views.story_editor import StoryEditor
@@ -34,14 +35,10 @@ class Header(pn.viewable.Viewer):
     def __init__(self, visitor: Visitor, stories: StoryEditor, copy_link: Callable[[], None]):
         super().__init__()
         self._visitor = visitor
-        self._actions = (
-            {
-                "Add this view to the story": ("add", stories.add_view),
-                "Edit the story": ("edit", stories.open),
-            }
-            if visitor.may_change
-            else {}
-        )
+        self._actions: dict[str, tuple[str, Callable[[], None]]] = {}  # an icon and a call each
+        if visitor.may_change:
+            self._actions["Add this view to the story"] = ("add", stories.add_view)
+            self._actions["Edit the story"] = ("edit", stories.open)
         self._actions |= {
             "Copy link": ("link", copy_link),
             "About the data": ("info_outlined", self._show_about),
@@ -62,10 +59,12 @@ class Header(pn.viewable.Viewer):
         self.update()
         self._studies.param.watch(self._choose_study, "value")
         self._tabs.on_click(lambda tab: visitor.go(visitor.study, tab["page"]))
-        self._menu.on_click(lambda item: self._actions[item["label"]][1]())
+        self._menu.on_click(self._act)
         self._present.on_click(lambda event: setattr(visitor, "step", 1))
         brand = html(BRAND, sizing_mode=None, align="center")
         controls = [self._studies, self._tabs, self._mark, self._present, self._menu]
+        if (account := account_control(visitor)) is not None:
+            controls.append(account)
         self.layout = row(brand, *controls, gap="clamp(10px, 1.6vw - 12px, 20px)", styles=STYLES)
 
     def __panel__(self) -> pn.Row:
@@ -92,6 +91,12 @@ class Header(pn.viewable.Viewer):
         chosen = "" if event.new == HOME else event.new
         if chosen != self._visitor.study:
             self._visitor.go(chosen)
+
+    def _act(self, item: Any) -> None:
+        if self._visitor.study in self._visitor.library.entries:
+            self._actions[item["label"]][1]()
+        else:  # another tab has removed the study
+            self._visitor.go()
 
     def _show_about(self) -> None:
         entry = self._visitor.library.entries[self._visitor.study]

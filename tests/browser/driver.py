@@ -2,14 +2,13 @@
 
 import shutil
 import socket
-import subprocess
-import sys
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
 from analysis.spatial.mercator import project
+from tests.browser.servers import running
 
 COMPUTING_MS = 240_000  # a page's first visit computes its study
 expect.set_options(timeout=20_000)
@@ -30,15 +29,8 @@ def free_port():
 @contextmanager
 def serving(*studies):
     """Run `ecotone serve` on a free port, and yield its address."""
-    port = free_port()
-    command = [sys.executable, "-c", "from app.cli import main; main()", "serve", *studies]
-    command += ["--port", str(port), "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert f"localhost:{port}" in process.stdout.readline(), "the server did not start"
-            yield f"http://localhost:{port}"
-        finally:
-            process.terminate()
+    with running(*studies, "--port", free_port()) as (_, address):
+        yield address
 
 
 @contextmanager
