@@ -2,12 +2,14 @@
 
 import hashlib
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis import progress
+from analysis.cache.stage import RESUMABLE_FOR_S
 from analysis.errors import InputError
 from analysis.fetch.remote import CONNECTIONS, Piece, failure
 from analysis.files import locked, replacing
@@ -47,7 +49,8 @@ class Job:
 
     def part(self, folder: Path) -> Path:
         """Where the bytes gather. Another version of a remote file gathers elsewhere."""
-        return folder / WORKSHOP / f"{fingerprint(self.path.name, self.pieces)}.part"
+        name = self.path.relative_to(folder).as_posix()  # two years may share a remote file
+        return folder / WORKSHOP / f"{fingerprint(name, self.pieces)}.part"
 
     def arrived_bytes(self, folder: Path) -> int:
         part = self.part(folder)
@@ -92,6 +95,7 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> None:
 
     # Another download into this folder would append to the same parts.
     with locked(folder / WORKSHOP / "lock"), ThreadPoolExecutor(CONNECTIONS) as pool:
+        _tidy(jobs, folder)
         total = remaining_bytes(jobs, folder)
         waiting = [number for number, job in enumerate(jobs) if not job.is_done()][::-1]
         running: set[Future[Job]] = set()
@@ -106,6 +110,17 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> None:
                 progress.report(sum(received) / max(total, 1))
         finally:
             stop.set()
+
+
+def _tidy(jobs: Sequence[Job], folder: Path) -> None:
+    """Delete what killed downloads left: the bytes of finished files, and what nobody resumes."""
+    for job in jobs:
+        if job.is_done():
+            job.part(folder).unlink(missing_ok=True)
+    wanted = {path for job in jobs for path in (job.path, job.part(folder))}
+    for path in {*folder.glob(f"{WORKSHOP}/*.part"), *folder.glob(f"{WORKSHOP}/*.npy")} - wanted:
+        if path.stat().st_mtime < time.time() - RESUMABLE_FOR_S:
+            path.unlink()
 
 
 def _finish(job: Job, folder: Path) -> None:

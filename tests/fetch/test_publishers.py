@@ -116,6 +116,14 @@ def test_tessera_takes_the_tiles_of_an_area(host, tessera, fetch, study_from, bo
     assert not centres
 
 
+def test_tessera_years_that_share_a_land_mask_each_get_it_whole(host, fetch):
+    for year in (2019, 2020):
+        host.files |= TesseraTile("0.05_0.05", 32631, seed=year, year=year).files
+    fetch("tessera --area 0,0,0.1,0.1 --year 2019 --year 2020")
+    mask = host.files["tessera/tessera/landmasks/v1.1/grid_0.05_0.05.tiff"]
+    assert [path.read_bytes() for path in Path().rglob("*.tiff")] == [mask] * 2
+
+
 def test_tessera_points_take_only_their_pixels(host, tessera, fetch, study_from):
     places = {(-50.512, -20.69): "-50.55_-20.65", (-50.58, -20.63): "-50.55_-20.65"}
     places |= {(0.033, -0.071): "0.05_-0.05", (-50.599, -20.601): "-50.55_-20.65"}  # NaN scale

@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -78,6 +79,18 @@ def test_two_runs_into_one_folder_download_once(host, remote):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: run_jobs([Job(FILE, [remote.whole()])], HERE), range(2)))
     assert (FILE.read_bytes(), host.sent_bytes()) == (CONTENT, len(CONTENT))
+
+
+def test_only_parts_that_may_yet_be_resumed_are_kept(host, remote):
+    done, old, resumed, recent = jobs = [Job(Path(name), [remote.whole()]) for name in "abcd"]
+    run_jobs([done], HERE)
+    for job in jobs:
+        job.part(HERE).write_bytes(CONTENT[:1000])
+    for job in (old, resumed):
+        os.utime(job.part(HERE), (0, 0))
+    run_jobs([done, resumed], HERE)
+    assert list(HERE.rglob("*.part")) == [recent.part(HERE)]
+    assert host.sent_bytes() == 2 * len(CONTENT) - 1000
 
 
 def test_progress_rises_and_can_cancel(remote):
