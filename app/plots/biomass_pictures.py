@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from html import escape
 
 import numpy as np
 from bokeh.palettes import interp_palette
@@ -15,6 +16,8 @@ from analysis.biomass.scene_trust import MapTrust
 from analysis.spatial.tiles import Grid
 from app.plots.figures import round_up
 from app.plots.images import pack, rgb, shade
+from app.plots.markup import legend_html, ramp_html
+from app.plots.pointer import HoverLine
 from app.plots.theme import BIOMASS, DIVERGING, UNCERTAINTY
 
 OUTSIDE = "#b5179e"
@@ -153,3 +156,32 @@ class ScenePictures:
     ) -> Picture:
         pixels = shade(values, ramp, low, high)
         return Picture(title, layer, self.scene.grid, pixels, unit, ramp, low, high)
+
+
+def picture_legend(picture: Picture) -> str:
+    """The legend, as HTML."""
+    if not picture.ramp:
+        return f'<p class="note">{escape(picture.unit)}</p>'
+    low, high = (f"{end:g}".replace("-", "−") for end in (picture.low, picture.high))
+    marks = legend_html(picture.marks) if picture.marks else ""
+    return ramp_html(picture.unit, picture.ramp, low, high) + marks
+
+
+def cell_lines(pictures: ScenePictures, title: str, cell: tuple[int, int]) -> list[HoverLine]:
+    """At a row and column: one map's value and its limits, then the other maps' values."""
+    maps = sorted(pictures.scene.maps, key=lambda one: one.title != title)
+    values = [(one.title, _amount(one.agb[cell])) for one in maps]
+    trust, spread = pictures.trusts[title], maps[0].spread
+    interval = trust.interval_text(maps[0].agb[cell])
+    index = np.nan if trust.dissimilarity is None else trust.dissimilarity[cell]
+    where = trust.applicability_text(index)
+    limits = [
+        (f"Its {PERCENT}% interval", interval and f"{interval} Mg/ha"),
+        ("Its members' s.d.", "" if spread is None else _amount(spread[cell])),
+        ("Its applicability", where and f"{where} ({index:.2f}; threshold {trust.threshold:.2f})"),
+    ]
+    return [HoverLine(*line) for line in [values[0], *limits, *values[1:]] if line[1]]
+
+
+def _amount(agb: float) -> str:
+    return "" if np.isnan(agb) else f"{agb:.0f} Mg/ha"

@@ -1,31 +1,27 @@
 """How often prediction intervals hold, as a figure and a table."""
 
-import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 
-from analysis.biomass.findings import FEWEST_IN_BIN, coverage_finding, ranked
-from analysis.biomass.intervals import PERCENT, Calibration
+from analysis.biomass.findings import coverage_finding, ranked
+from analysis.biomass.intervals import Calibration
 from analysis.biomass.map_findings import coverage_sentence
 from analysis.biomass.scene_trust import TOO_FEW
 from analysis.biomass.stages import BiomassStages
 from analysis.biomass.trust import Trust
-from app.plots.biomass_coverage import COVERAGE_COLOURS, bin_order, coverage_chart
+from app.plots.biomass_coverage import (
+    COVERAGE_COLOURS,
+    COVERAGE_FORMATS,
+    COVERAGE_KEY,
+    coverage_chart,
+    coverage_table,
+)
 from app.views.pages import Exhibit
 from app.views.parts import card, column, html, legend_html, note, row, table
 from app.views.pending import Pending
 
 TITLE = "How often the intervals hold"
-KEY = f"The dashed line is the aim, {PERCENT}%. Hollow: under {FEWEST_IN_BIN} samples."
 HALF = {"flex": "1 1 440px"}
-COLUMNS = {
-    ("n", "predicted"): "Predicted here",
-    ("covered", "predicted"): "Inside",
-    ("width", "predicted"): "Width",
-    ("n", "observed"): "Observed here",
-    ("covered", "observed"): "Of these, inside",
-}
-FORMATS = dict(zip(COLUMNS.values(), (",.0f", ".0%", ".0f", ",.0f", ".0%"), strict=True))
 
 
 def coverage_panel(title: str, calibration: Calibration | None) -> pn.Column:
@@ -35,11 +31,10 @@ def coverage_panel(title: str, calibration: Calibration | None) -> pn.Column:
     overall = calibration.overall
     counted = f"{overall['n']:,} held-out samples in {calibration.blocks:,} spatial blocks."
     figure = column(*_chart(calibration, "stretch_width"), gap="6px", styles=HALF)
+    numbers = column(table(coverage_table(calibration.coverage), COVERAGE_FORMATS), styles=HALF)
     return column(
         note(f"{coverage_finding(title, calibration)} They rest on {counted}"),
-        row(
-            figure, column(_table(calibration.coverage), styles=HALF), styles={"flex-wrap": "wrap"}
-        ),
+        row(figure, numbers, styles={"flex-wrap": "wrap"}),
         gap="10px",
     )
 
@@ -80,10 +75,4 @@ def _chart(calibration: Calibration, sizing_mode: str) -> list[pn.viewable.Viewa
     plot = coverage_chart("biomass-coverage", calibration.coverage)
     plot.sizing_mode = sizing_mode
     legend = html(legend_html(COVERAGE_COLOURS))
-    return [pn.pane.Bokeh(plot, sizing_mode=sizing_mode, margin=0), legend, note(KEY)]
-
-
-def _table(coverage: pd.DataFrame) -> pn.pane.HTML:
-    wide = coverage.pivot(index="group", columns="by").reindex(bin_order(coverage))
-    columns = {name: wide[key].to_numpy() for key, name in COLUMNS.items()}
-    return table(pd.DataFrame({"AGB, Mg/ha": wide.index, **columns}), FORMATS)
+    return [pn.pane.Bokeh(plot, sizing_mode=sizing_mode, margin=0), legend, note(COVERAGE_KEY)]

@@ -24,14 +24,14 @@ from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
-from app.plots.biomass_maps import degree_bounds
-from app.plots.biomass_pictures import ScenePictures
+from app.plots.biomass_maps import cell_at, degree_bounds
+from app.plots.biomass_pictures import ScenePictures, cell_lines
 from app.plots.pointer import HoverLine
 from app.views import biomass_intervals as intervals
 from app.views.biomass_footprint import open_mapped_footprint
 from app.views.biomass_panels import LinkedMaps, View
 from app.views.biomass_run import RunCard
-from app.views.biomass_scene import applicability_html, hover_lines, scores_html
+from app.views.biomass_scene import applicability_html, scores_html
 from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, row, switch, toggles
 from app.views.pending import Pending
@@ -249,7 +249,9 @@ class BiomassMapsPage(Page):
         self._scores.object = scores_html(self._pictures.scene, view)
 
     def _describe(self, x: float, y: float) -> list[HoverLine]:
-        return hover_lines(self._pictures, self.first, x, y) if self._pictures else []
+        if self._pictures and (cell := cell_at(self._pictures.scene.grid, x, y)):
+            return cell_lines(self._pictures, self.first, cell)
+        return []
 
     def _save(self, layer: SceneLayer, folder: Path) -> Path:
         stem = file_stem([self.shown.settings.name, *filter(None, layer)])

@@ -21,12 +21,12 @@ from app.plots.biomass_maps import (
     footprint_data,
     image_data,
 )
-from app.plots.biomass_pictures import Picture, ScenePictures
+from app.plots.biomass_pictures import Picture, ScenePictures, picture_legend
 from app.plots.maps import map_figure, show_bounds
 from app.plots.pointer import HoverLine, on_hover, on_pick
 from app.plots.theme import BIOMASS
 from app.views.downloads import download_links
-from app.views.parts import column, html, legend_html, ramp_html, row
+from app.views.parts import column, html, row
 
 SETTLED_MS = 120
 # By the number of maps: as tall as is nearly square, within the window.
@@ -123,7 +123,7 @@ class LinkedMaps(pn.viewable.Viewer):
                 labels = ["Left GeoTIFF", "Right GeoTIFF"] if group[1:] else ["GeoTIFF"]
                 writers = (partial(self._save, one.layer) for one in group)
                 links.objects = [download_links(dict(zip(labels, writers, strict=True)))]
-                legend.object = _legend_html(group[0])
+                legend.object = picture_legend(group[0])
 
     def show_footprints(self, shown: bool) -> None:
         for dots in self._dots:
@@ -154,11 +154,3 @@ def _map(index: int, linked_to: figure | None = None) -> figure:
     plot = map_figure(f"biomass-map-{index}", countries=False, linked_to=linked_to, **size)
     plot.toolbar.autohide = True
     return plot
-
-
-def _legend_html(picture: Picture) -> str:
-    if not picture.ramp:
-        return f'<p class="note">{escape(picture.unit)}</p>'
-    low, high = (f"{end:g}".replace("-", "−") for end in (picture.low, picture.high))
-    marks = legend_html(picture.marks) if picture.marks else ""
-    return ramp_html(picture.unit, picture.ramp, low, high) + marks

@@ -1,16 +1,12 @@
-"""What the Biomass maps page says of a scene, under the maps and beside the mouse."""
+"""The tables that the Biomass maps page shows under the maps."""
 
 from html import escape
 
-import numpy as np
 import pandas as pd
 
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_trust import trust_summary
-from app.plots.biomass_maps import cell_at
 from app.plots.biomass_pictures import ScenePictures
-from app.plots.pointer import HoverLine
 from app.views.biomass_panels import View
 from app.views.parts import table_html
 
@@ -41,28 +37,6 @@ def applicability_html(pictures: ScenePictures) -> str:
     """The share of each map that is outside its area of applicability."""
     summary = trust_summary(pictures.scene, pictures.trusts)[list(LIMITS)].rename(columns=LIMITS)
     return _captioned("Outside the area of applicability", APPLICABILITY, summary)
-
-
-def hover_lines(pictures: ScenePictures, title: str, x: float, y: float) -> list[HoverLine]:
-    """At a place in the plane: one map's value and its limits, then the other maps' values."""
-    if not (cell := cell_at(pictures.scene.grid, x, y)):
-        return []
-    maps = sorted(pictures.scene.maps, key=lambda one: one.title != title)
-    values = [(one.title, _amount(one.agb[cell])) for one in maps]
-    trust, spread = pictures.trusts[title], maps[0].spread
-    interval = trust.interval_text(maps[0].agb[cell])
-    index = np.nan if trust.dissimilarity is None else trust.dissimilarity[cell]
-    where = trust.applicability_text(index)
-    limits = [
-        (f"Its {PERCENT}% interval", interval and f"{interval} Mg/ha"),
-        ("Its members' s.d.", "" if spread is None else _amount(spread[cell])),
-        ("Its applicability", where and f"{where} ({index:.2f}; threshold {trust.threshold:.2f})"),
-    ]
-    return [HoverLine(*line) for line in [values[0], *limits, *values[1:]] if line[1]]
-
-
-def _amount(agb: float) -> str:
-    return "" if np.isnan(agb) else f"{agb:.0f} Mg/ha"
 
 
 def _captioned(title: str, caption: str, table: pd.DataFrame) -> str:

@@ -5,9 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis.biomass.model import load_model
+from analysis.biomass.trust_file import load_trust
 from analysis.errors import InputError
 from analysis.io.rasters import open_raster
 from app.cli import cli
+from tests.biomass.model_builders import random_model
 from tests.biomass.study_builders import SLOPES, vector_table, write_layer
 
 
@@ -53,3 +55,34 @@ def test_mistakes_are_explained_and_lose_nothing(tmp_path, line, cause):
     with pytest.raises(InputError, match=cause):
         ecotone(line)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_trust_is_mapped_on_request_and_leaves_the_map_as_it_is(tmp_path):
+    values = np.random.default_rng(0).normal(0, 0.5, size=(6, 6, 4))
+    values[0, :, 0], values[1, 0] = 9, np.nan
+    write_layer(tmp_path / "vectors.tif", values)
+    predict = "predict model vectors.tif -o agb.tif --trust trust.tif"
+    ecotone("train study.toml --head lp -o model")
+    with pytest.raises(InputError, match="neither its training samples nor its held-out errors"):
+        ecotone(predict)
+    ecotone("predict model vectors.tif -o plain.tif")
+
+    assert "90% intervals" in ecotone("train study.toml --head lp -o model --trust")
+    ecotone(predict)
+    assert (tmp_path / "agb.tif").read_bytes() == (tmp_path / "plain.tif").read_bytes()
+    low, high, _, outside = open_raster(tmp_path / "trust.tif").read().transpose(2, 0, 1)
+    assert outside[0].all() and not outside[2:].any() and np.isnan([low[1, 0], outside[1, 0]]).all()
+    assert (high - low)[2:] == pytest.approx(2 * 1.645 * 5, rel=0.25)  # the planted noise
+
+    for line, cause in [
+        ("predict model vectors.tif -o agb.tif --trust AGB.tif", "named for two maps"),
+        ("predict model vectors.tif -o agb.tif --trust vectors.tif", "one of the inputs"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            ecotone(line)
+    random_model().save(tmp_path / "model")
+    with pytest.raises(InputError, match="is of another model"):
+        load_trust(tmp_path / "model")
+    (tmp_path / "model.trust").write_bytes((tmp_path / "model.trust").read_bytes()[:-9])
+    with pytest.raises(InputError, match="is damaged"):
+        load_trust(tmp_path / "model")
