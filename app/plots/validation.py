@@ -127,9 +127,7 @@ class CellFigures:
         return plot
 
     def _scatter(self, name: str, number: int) -> Points:
-        plot = self._agb_figure(
-            f"validation-scatter-{number}", "Map (Mg/ha)", "box_zoom,reset,save"
-        )
+        plot = self._agb_figure(f"validation-scatter-{number}", "Map (Mg/ha)", "box_zoom,reset")
         plot.add_tools(lasso := LassoSelectTool(renderers=[], continuous=False))
         plot.toolbar.active_drag = lasso
         pair = self._comparison.cells["agb"], self._comparison.values[name]
@@ -139,7 +137,7 @@ class CellFigures:
         return points
 
     def _binned(self) -> figure:
-        plot = self._agb_figure("validation-bins", "Mean of the map (Mg/ha)", "save")
+        plot = self._agb_figure("validation-bins", "Mean of the map (Mg/ha)", "")
         means = []
         for name, colour in self._colours.items():
             plot.varea("reference", "p25", "p75", source=self._bins[name], color=colour, alpha=0.13)

@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 import panel as pn
+from bokeh.models import Line, Scatter, Toolbar
 
 from analysis.study import Study
 from app.assets import asset
@@ -16,10 +17,11 @@ from app.views.parts import column, html, message, row
 from app.visitor import Visitor
 
 STYLESHEETS = [asset("parts.css"), asset("story.css")]
-TYPE_SCALE = 1.35
+TYPE_SCALE = 1.4
 FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
 FILLING = {"flex": "1 1 0", "min-height": "0"}
 BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
+GONE = "This study no longer has the page or the figure that this step showed."
 BIOME_LIMIT = "The probabilities flag places to look at. They do not overrule the official map."
 BIOMASS_LIMIT = "A biomass map is an estimate, not a measurement."
 
@@ -39,8 +41,7 @@ def slide(visitor: Visitor, step: Step) -> Any:
     aside = visitor.aside(step.page, step.view)
 
     def show(exhibits: dict[str, Exhibit]) -> Any:
-        gone = message("This study no longer has the page or the figure that this step showed.")
-        exhibit = exhibits.get(step.exhibit, Exhibit("", gone, step.title))
+        exhibit = exhibits.get(step.exhibit) or Exhibit("", message(GONE), "")
         title, sentence = escape(step.title), escape(step.caption or exhibit.sentence)
         if (step.page, step.exhibit) == ("", "title"):
             return _styled(f'<div class="cover"><h1>{title}</h1><p>{sentence}</p></div>')
@@ -85,11 +86,17 @@ def _styled(markup: str) -> pn.pane.HTML:
 
 
 def _enlarge(content: pn.viewable.Viewable) -> None:
-    """Make legends and the text in figures readable from the back of a room."""
+    """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
         pane.stylesheets = [*pane.stylesheets, f":host > * {{ zoom: {TYPE_SCALE} }}"]
     figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
     for model in {model for figure in figures for model in figure.references()}:
+        if isinstance(model, Toolbar):
+            model.autohide = True
+        elif isinstance(model, Scatter) and isinstance(model.size, int | float):
+            model.size *= TYPE_SCALE
+        elif isinstance(model, Line):
+            model.line_width *= TYPE_SCALE
         for name in model.properties():
             size = getattr(model, name) if name.endswith("text_font_size") else None
             if match := isinstance(size, str) and re.fullmatch(r"([\d.]+)(px|pt)", size):
