@@ -5,6 +5,8 @@ from pathlib import Path
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
 from analysis.cache import Cache, Stage
+from analysis.change.stages import ChangeStages, has_years
+from analysis.decisions.stages import DecisionStages
 from analysis.examples.catalogue import load_study
 from analysis.section import Section
 from analysis.study import Study
@@ -27,10 +29,17 @@ class Pipeline:
             if study.validation
             else None
         )
+        self.change = (
+            ChangeStages(study, self.biomes, self.biomass, self.cache, device)
+            if has_years(study)
+            else None
+        )
+        self.decisions = DecisionStages(study.biomes, self.cache, self.biomes, self.biomass)
 
     @property
     def sections(self) -> list[Section]:
-        return [section for section in (self.biomes, self.biomass, self.validation) if section]
+        sections = (self.biomes, self.biomass, self.validation, self.change, self.decisions)
+        return [section for section in sections if section]
 
     def stages(self) -> list[Stage]:
         """Every stage, in the order in which they run."""

@@ -90,6 +90,9 @@ def _on_base(base: Study, own: dict[str, Any]) -> dict[str, Any]:
     for section, key in [("validation", "reference"), ("biomass", "samples")]:
         if isinstance(own.get(section), dict) and key in own[section]:
             merged[section] = own[section]
+    # So do the stakes, which name the classes of the base's map.
+    if isinstance(biomes := own.get("biomes"), dict) and biomes.keys() & {"map", "stakes"}:
+        merged["biomes"] = merged["biomes"] | {"stakes": biomes.get("stakes")}
     return merged | {"simulated": base.simulated or own.get("simulated", False)}
 
 
