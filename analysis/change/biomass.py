@@ -59,7 +59,7 @@ class BiomassChange:
         return pd.Series({"area_ha": area_ha.sum()} | means)
 
     def histogram(self, since: int, year: int, end: float) -> pd.DataFrame:
-        """`area_ha` by bins of change, `low` to `high`. The two outer ones hold all beyond ±`end`."""
+        """`area_ha` by bins of change, `low` to `high`. The outer ones hold all beyond ±`end`."""
         _, area_ha, rise = self._known(since, year)
         areas, edges = np.histogram(rise.clip(-end, end), 40, (-end, end), weights=area_ha)
         return pd.DataFrame({"low": edges[:-1], "high": edges[1:], "area_ha": areas})

@@ -120,7 +120,9 @@ class BiomeChange:
 def gather_years(biome_map: BiomeMap, maps: dict[int, YearMap], fitted: int | None) -> BiomeChange:
     """Compare the `maps` of other years and, as the year `fitted`, the biome map itself."""
     by_year = {year: one.probabilities for year, one in maps.items()}
-    by_year = dict(sorted((by_year | ({fitted: biome_map.probabilities} if fitted else {})).items()))
+    by_year = dict(
+        sorted((by_year | ({fitted: biome_map.probabilities} if fitted else {})).items())
+    )
     in_all = np.all([~np.isnan(one[:, 0]) for one in by_year.values()], axis=0)
     if not in_all.any():
         raise InputError("No tile has an embedding in every one of `years`; leave some years out.")

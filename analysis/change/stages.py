@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.biomass.findings import ranked
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
 from analysis.cache import Cache, Stage
@@ -18,7 +19,7 @@ from analysis.study import Study
 
 def has_years(study: Study) -> bool:
     """Whether a study has embeddings, or biomass scenes, of several years."""
-    return bool(study.biomes and study.biomes.embeddings.years or _scene_years(study))
+    return bool((study.biomes and study.biomes.embeddings.years) or _scene_years(study))
 
 
 def _scene_years(study: Study) -> dict[str, int]:
@@ -45,9 +46,10 @@ class ChangeStages:
         self.biomes: Stage[BiomeChange] | None = None
         self.biomass: Stage[list[BiomassChange]] | None = None
         self._stages: list[Stage] = []
+        self._benchmarks = biomass.benchmarks if biomass else []
         if biomes and study.biomes and (sources := study.biomes.embeddings.years):
-            own = dict(study.biomes.embeddings.without_years)
-            fitted = next((year for year, source in sources.items() if dict(source) == own), None)
+            own = study.biomes.embeddings.without_years
+            fitted = next((year for year, source in sources.items() if source == own), None)
             shared = {"biome_map": biomes.biome_map}
             maps = {
                 year: cache.stage(
@@ -70,6 +72,19 @@ class ChangeStages:
     def stages(self) -> list[Stage]:
         return self._stages
 
+    def needs(self) -> list[Stage]:
+        """What `biomes` and `biomass_changes()` rest on."""
+        needed: list[Stage] = [self.biomes] if self.biomes else []
+        return needed + ([*self._benchmarks, self.biomass] if self.biomass else [])
+
+    def biomass_changes(self) -> list[BiomassChange]:
+        """Each ground's maps, those of the model with the least held-out error first."""
+        if not self.biomass:
+            return []
+        scored = ranked([stage.result() for stage in self._benchmarks])
+        ranks = {one.title: rank for rank, one in enumerate(scored)}
+        return sorted(self.biomass.result(), key=lambda one: ranks.get(one.title, len(ranks)))
+
     def findings(self) -> list[str]:
         sentences = []
         if self.biomes:
@@ -77,7 +92,7 @@ class ChangeStages:
             sentences.append(findings.biome_change_finding(change, *_ends(change.years)))
         sentences += [
             f"{findings.biomass_change_finding(one, *_ends(one.years))[:-1]} ({one.title})."
-            for one in self._biomass_changes()[:1]
+            for one in self.biomass_changes()[:1]
         ]
         return sentences
 
@@ -103,7 +118,7 @@ class ChangeStages:
         if rows := [
             {"scene": one.name, "map": one.title, "from_year": since, "to_year": year}
             | one.summary(since, year).to_dict()
-            for one in self._biomass_changes()
+            for one in self.biomass_changes()
             for since, year in _pairs(one.years)
         ]:
             tables["change_biomass"] = pd.DataFrame(rows)
@@ -114,9 +129,6 @@ class ChangeStages:
 
     def write_maps(self, folder: Path) -> None:
         """None: a map of change is of two years, which the Change page lets one choose."""
-
-    def _biomass_changes(self) -> list[BiomassChange]:
-        return self.biomass.result() if self.biomass else []
 
 
 def _ends(years: list[int]) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.biomes import published
 from analysis.biomes.gains import paired_gains
 from analysis.biomes.results import CONTROLS, REPRESENTATIONS, SpeciesScores
 from app.assets import asset
@@ -35,6 +36,18 @@ def auc_table(scores: SpeciesScores) -> str:
     table = f'<table class="auc" style="{sizes}"><thead>{HEAD}</thead>{rows}</table>'
     figures = summary.join(gains.drop(columns="folds").add_prefix("gain_"))
     return STYLE + savable(table, figures.reset_index())
+
+
+def published_table() -> pd.DataFrame:
+    """The paper's AUCs under their titles. See `analysis.biomes.published` for their source."""
+    titles = {
+        "representation": "A plot is described by",
+        "dimensions": "Numbers per plot",
+        "mean": "Published mean AUC",
+        "sd": "s.d. over folds",
+    }
+    scores = published.published_auc().replace({"representation": REPRESENTATIONS})
+    return scores.rename(columns=titles)
 
 
 def _row(name: str, auc: pd.Series, gain: pd.Series) -> str:

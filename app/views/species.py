@@ -25,7 +25,7 @@ from analysis.pipeline import Pipeline
 from app.plots.pointer import on_pick
 from app.plots.species_maps import fold_map, mark_plots
 from app.plots.species_scores import SOURCE_COLOURS, auc_chart, decomposition_panels, gain_chart
-from app.plots.species_tables import STYLE, auc_table
+from app.plots.species_tables import STYLE, auc_table, published_table
 from app.views.downloads import download_links
 from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, legend_html, note, page, row, table, toggles
@@ -204,18 +204,11 @@ def _slide(figures: list[figure], *legend: Any) -> pn.Column:
 
 
 def _published() -> pn.Column:
-    titles = {
-        "representation": "A plot is described by",
-        "dimensions": "Numbers per plot",
-        "mean": "Published mean AUC",
-        "sd": "s.d. over folds",
-    }
-    scores = published.published_auc().replace({"representation": REPRESENTATIONS})
     return column(
         note(
             f"Published figures, not computed here: {published.SOURCE}. They are for "
             f"{published.DATA}, so they cannot be compared directly with this study's."
         ),
-        table(scores.rename(columns=titles)),
+        table(published_table()),
         css_classes=["published"],
     )

@@ -1,0 +1,166 @@
+"""The biomes through the years, on the Change page."""
+
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+import param
+
+from analysis.change.findings import biome_change_finding, class_finding, noise_note
+from analysis.io.map_files import write_tiles
+from analysis.pipeline import Pipeline
+from app.link import Link
+from app.plots.biome_layers import Layer, add_boundaries
+from app.plots.change import (
+    CHANGE_LAYERS,
+    area_chart,
+    change_layer,
+    change_tables,
+    named_classes,
+    year_layer,
+)
+from app.plots.images import TileLayer
+from app.plots.pointer import HoverLine
+from app.plots.theme import class_colours
+from app.views.change_maps import FIELD, YearMaps
+from app.views.pages import Exhibit
+from app.views.parts import card, column, data_table, html, legend_html, ramp_html, row, toggles
+
+MOST_LEGEND_CLASSES = 8
+TABLE: dict[str, Any] = {"page_size": 8, "selectable": False}
+
+
+class BiomeYears(YearMaps):
+    layer: Any = param.Selector()
+    shown_class: Any = param.Selector(label="Class")
+
+    def __init__(self, pipeline: Pipeline, link: Link) -> None:
+        assert pipeline.biomes and pipeline.change and pipeline.change.biomes
+        self._change = change = pipeline.change.biomes.result()
+        self._tiles, self._simulated = (
+            pipeline.biomes.biome_map.result().tiles,
+            pipeline.study.simulated,
+        )
+        drawing = pipeline.biomes.drawing.result()
+        super().__init__(drawing.surface.bounds, countries=True)
+        self.offer_years(change.years)
+        self.param.layer.objects = {
+            title: key for key, title in CHANGE_LAYERS.items() if key != "lasted" or change.can_last
+        }
+        self.param.shown_class.objects = sorted(change.classes)
+        self.param.update(layer="moved", shown_class=next(iter(named_classes(change))))
+        link.keep(self, "layer", **{"class": "shown_class"})
+        self.follow(link)
+        self._images = [
+            TileLayer(plot, self._tiles, drawing.surface, layer.colours)
+            for plot, layer in zip(self.figures, self._layers(), strict=True)
+        ]
+        for plot in self.figures:
+            add_boundaries(plot, drawing).glyph.line_alpha = 0.3
+        self._draw()
+        self.param.watch(lambda *events: self._draw(), ["year", "since", "layer", "shown_class"])
+
+    def controls(self) -> list[Any]:
+        one_class = self.param.layer.rx() == "class"
+        choice = pmui.Select.from_param(
+            self.param.shown_class, width=200, visible=one_class, **FIELD
+        )
+        return [toggles(self.param.layer), choice]
+
+    def details(self) -> Any:
+        change = self._change
+        decimals = 0 if change.area_km2.sum() >= 10_000 else 2
+        sentence, tables = (
+            html(),
+            [
+                data_table(
+                    frame,
+                    decimals,
+                    widths=dict.fromkeys(frame.select_dtypes("number"), 112),
+                    **TABLE,
+                )
+                for frame in change_tables(change, self.since, self.year)
+            ],
+        )
+
+        def fill(*events: Any) -> None:
+            sentence.object = f"<p>{escape(class_finding(change, self.since, self.year))}</p>"
+            for table, frame in zip(
+                tables, change_tables(change, self.since, self.year), strict=True
+            ):
+                table.param.update(value=frame, page=1)
+
+        fill()
+        self.param.watch(fill, ["year", "since"])
+        trend = card(
+            "Area of each class",
+            pn.pane.Bokeh(area_chart(change), sizing_mode="stretch_width", margin=0),
+            html(legend_html(named_classes(change))),
+            caption=noise_note(change),
+        )
+        by_class = card("Change by class, in km²", sentence, tables[0])
+        pairs = card("From class to class, in km²", tables[1])
+        return column(trend, row(by_class, pairs))
+
+    def describe(self, x: float, y: float) -> list[HoverLine]:
+        change, tile = self._change, self._images[0].tile_at(x, y)
+        if tile is None or not change.area_km2[tile]:
+            return []
+        colours, lines = class_colours(change.classes), []
+        for year, probabilities in change.probabilities.items():
+            name, share = (
+                change.classes[change.labels[year][tile]],
+                float(probabilities[tile].max()),
+            )
+            lines.append(HoverLine(f"{year}  {name}", f"{share:.0%}", colours[name], share))
+        return lines
+
+    def write(self, folder: Path) -> Path:
+        table = self._change.tile_table(self.since, self.year)
+        stem, known = folder / f"change-{self.since}-{self.year}", self._change.area_km2 > 0
+        return write_tiles(stem, self._tiles, table, known, simulated=self._simulated)
+
+    def exhibits(self) -> dict[str, Exhibit]:
+        change, chart = self._change, area_chart(self._change)
+        chart.update(sizing_mode="stretch_both", height=None)
+        trend = column(
+            pn.pane.Bokeh(chart, sizing_mode="stretch_both", margin=0),
+            html(legend_html(named_classes(change))),
+            sizing_mode="stretch_both",
+        )
+        return {
+            "change": Exhibit(
+                "What has changed",
+                self.maps(sizing_mode="stretch_both"),
+                biome_change_finding(change, self.since, self.year),
+            ),
+            "trend": Exhibit(
+                "The area of each class", trend, class_finding(change, self.since, self.year)
+            ),
+        }
+
+    def _layers(self) -> list[Layer]:
+        return [
+            year_layer(self._change, self.year),
+            change_layer(self._change, self.since, self.year, self.layer, self.shown_class),
+        ]
+
+    def _draw(self) -> None:
+        layers, colours = self._layers(), class_colours(self._change.classes)
+        classes = legend_html(colours, hidden=len(colours) > MOST_LEGEND_CLASSES)
+        hint = " Point at one for their names." * (len(colours) > MOST_LEGEND_CLASSES)
+        legends = [
+            ramp_html(one.caption, one.ramp, *one.ends)
+            if one.ramp
+            else f'<p class="note">{escape(one.caption)}</p>{legend_html(colours, hidden=True)}'
+            for one in layers
+        ]
+        legends[0] = f'<p class="note">{escape(layers[0].caption)}{hint}</p>' * bool(hint) + classes
+        with pn.io.hold():
+            for image, layer in zip(self._images, layers, strict=True):
+                image.recolour(layer.colours)
+            finding = biome_change_finding(self._change, self.since, self.year)
+            titles = [f"Biomes in {self.year}", f"{self.year} against {self.since}"]
+            self.caption(finding, titles, legends)
