@@ -42,7 +42,7 @@ def find_similar(
     with progress.step("Comparing the tiles"):
         similarity = _cosines(features, biome_map, plots.embedding[plot])
     tiles, table = biome_map.tiles, plots.table
-    lon, lat, own_tile = table.loc[plot, ["lon", "lat", "tile"]]
+    lon, lat, own_tile = (table.loc[plot, name] for name in ("lon", "lat", "tile"))
 
     def described(rows: pd.DataFrame) -> pd.DataFrame:
         gaps_km = distance_km(*np.broadcast_arrays(lon, lat, rows["lon"], rows["lat"]))

@@ -29,7 +29,7 @@ def satellite_sentence(scores: SpeciesScores) -> str:
     verdict = "a clear loss" if gain["high"] < 0 else "no clear difference"
     return (
         f"A blurred map, with no satellite, picks the right plot {auc['blurred_map']:.0f} times in "
-        f"100. With the satellite added it is {auc['blend']:.0f}: "
+        f"100. Blurred map and satellite together get {auc['blend']:.0f}: "
         f"{'a clear gain' if gain['low'] > 0 else verdict}."
     )
 

@@ -91,15 +91,20 @@ class BiomeChange:
         return sums.sort_values("area_km2", ascending=False, ignore_index=True)
 
     def class_changes(self, since: int, year: int) -> pd.DataFrame:
-        """Largest change first: `class, before_km2, after_km2, change_km2` and `usual_km2`.
+        """Largest change first: `class, before_km2, after_km2, change_km2`, and two measures of it.
 
-        The last is the median size of the class's change between successive years.
+        `lasting_km2` is the net change from lasting ones, and `usual_km2` the median size of the
+        class's change between successive years.
         """
         areas = self.areas.pivot(index="class", columns="year", values="area_km2")
         table = pd.DataFrame({"before_km2": areas[since], "after_km2": areas[year]})
         table["change_km2"] = areas[year] - areas[since]
-        steps = areas.diff(axis=1).abs().median(axis=1)
-        table["usual_km2"] = steps if self.can_last else np.nan
+        lasting_km2, count = self.area_km2 * self.lasted(since, year), len(self.classes)
+        lost, won = (np.bincount(self.labels[one], lasting_km2, count) for one in (since, year))
+        table["lasting_km2"] = pd.Series(won - lost, self.classes)
+        table["usual_km2"] = areas.diff(axis=1).abs().median(axis=1)
+        if not self.can_last:
+            table[["lasting_km2", "usual_km2"]] = np.nan
         return table.sort_values("change_km2", key=abs, ascending=False).reset_index()
 
     def tile_table(self, since: int, year: int) -> pd.DataFrame:

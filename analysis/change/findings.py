@@ -1,5 +1,7 @@
 """Change in plain sentences, each beside what noise alone would give."""
 
+import numpy as np
+
 from analysis.change.biomass import LARGE_CHANGE, BiomassChange
 from analysis.change.biomes import SETTLED_YEARS, BiomeChange
 
@@ -54,10 +56,16 @@ def class_finding(change: BiomeChange, since: int, year: int) -> str:
     period = f"between {min(since, year)} and {max(since, year)}"
     if not row["change_km2"]:
         return f"No class changed in area {period}."
-    usual = f", against {_km2(row['usual_km2'])} either way in a usual year" * change.can_last
-    return (
+    opening = (
         f"{row['class']} changed most {period}: it {'grew' if row['change_km2'] > 0 else 'shrank'} "
-        f"by {_km2(abs(row['change_km2']))}{usual}."
+        f"by {_km2(abs(row['change_km2']))}"
+    )
+    if not change.can_last:
+        return f"{opening}, which may be noise."
+    lasting = np.clip(row["lasting_km2"] / row["change_km2"], 0, 1)
+    return (
+        f"{opening}, {lasting:.0%} of it by lasting change. It swings by "
+        f"{_km2(row['usual_km2'])} in a usual year."
     )
 
 

@@ -13,6 +13,7 @@ from app.plots.biome_layers import AGREEMENT, Layer
 from app.plots.charts import render_chart
 from app.plots.figures import round_up
 from app.plots.images import pack, rgb, shade
+from app.plots.pointer import HoverLine
 from app.plots.theme import BIOMASS, DIVERGING, GREY, MUTED, UNCERTAINTY, class_colours
 
 CHANGE_LAYERS = {
@@ -27,7 +28,7 @@ TITLES = {
     "before_km2": "Before",
     "after_km2": "After",
     "change_km2": "Change",
-    "usual_km2": "Usual step",
+    "usual_km2": "Swing",
     "from_class": "From",
     "to_class": "To",
     "area_km2": "Area",
@@ -55,6 +56,15 @@ def change_layer(change: BiomeChange, since: int, year: int, layer: str, name: s
     pixels = np.where(shown, palette[change.labels[year]], pack(rgb([AGREEMENT])))
     where = "changed once and stayed changed" if layer == "lasted" else f"was another in {since}"
     return Layer(pixels * (change.area_km2 > 0), f"The class in {year}, where it {where}.")
+
+
+def year_lines(change: BiomeChange, tile: int) -> list[HoverLine]:
+    """A tile's likeliest class in each year."""
+    colours, lines = class_colours(change.classes), []
+    for year, probabilities in change.probabilities.items() if change.area_km2[tile] else ():
+        name, share = change.classes[change.labels[year][tile]], float(probabilities[tile].max())
+        lines.append(HoverLine(f"{year}  {name}", f"{share:.0%}", colours[name], share))
+    return lines
 
 
 def named_classes(change: BiomeChange) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Charts of how well each representation predicts species."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import holoviews as hv
@@ -10,7 +11,7 @@ from bokeh.plotting import figure
 
 from analysis.biomes.gains import PARTS, quartile_means
 from analysis.biomes.results import REPRESENTATIONS, SpeciesScores
-from app.plots.charts import TEXT, render_chart
+from app.plots.charts import TEXT, named_ticks, render_chart
 from app.plots.places import km_text
 from app.plots.theme import ACCENT, GREY, INK, MUTED, SANS, SERIES, WARNING
 
@@ -20,6 +21,12 @@ PART_TITLES = {
     "total": "Total\ncontinuous − map label",
     "continuity": "Continuity\ncontinuous − predicted label",
     "reassignment": "Reassignment\npredicted label − map label",
+}
+PLAIN_NAMES = {
+    "map_label": "The map as drawn",
+    "continuous": "Continuous biomes, from the satellite",
+    "blurred_map": "The map, blurred: no satellite",
+    "blend": "Both together",
 }
 WITHOUT_SATELLITE = ("map_label", "coordinates", "blurred_map")
 SOURCE_COLOURS = {"Uses the satellite": SERIES[0], "No satellite": SERIES[4]}
@@ -75,6 +82,43 @@ def auc_chart(scores: SpeciesScores, named: bool = False) -> figure:
     plot.xaxis.axis_label_standoff = 0
     plot.xaxis.ticker.desired_num_ticks = 4
     plot.ygrid.visible = False
+    return plot
+
+
+def plain_chart(scores: SpeciesScores, names: Sequence[str]) -> figure:
+    """Some of `PLAIN_NAMES` for an audience: a bar from chance to the mean, and a dot per fold."""
+    dots = scores.by_fold[scores.by_fold["representation"].isin(names)].dropna(subset="auc")
+    dots = dots.assign(
+        right=100 * dots["auc"],
+        row=dots["representation"].map(names.index) + 0.3 * _spread(dots["fold"]),
+    )
+    means = 100 * scores.summary.set_index("representation")["mean"][list(names)].to_numpy()
+    low, high = min(dots["right"].min() - 1, 50), max(dots["right"].max(), 55)
+    rows, colours = np.arange(len(names)), list(SOURCE_COLOURS.values())
+    shades = [colours[name in WITHOUT_SATELLITE] for name in names]
+    bars = hv.Rectangles((0 * means + 50, rows - 0.26, means, rows + 0.26, shades), vdims="colour")
+    column = 0 * means + high + 0.08 * (high - low)
+    numbers = hv.Labels((column, rows, [f"{mean:.0f}" for mean in means]))
+    plot = render_chart(
+        "right-in-100",
+        [
+            bars.opts(color="colour", line_color=None, alpha=0.85),
+            hv.VLine(50).opts(color=INK, line_width=1.5),
+            hv.Points(dots, ["right", "row"], "fold").opts(
+                color=INK, hover_tooltips=[("Region", "@fold"), ("Right", "@right{0.0}")], **DOT
+            ),
+            numbers.opts(**TEXT | {"text_font_size": "40px"}),
+        ],
+        height=110 * len(names) + 50,
+        xlim=(low, high + 0.14 * (high - low)),
+        ylim=(-0.5, len(names) - 0.5),
+        invert_yaxis=True,
+        yticks=named_ticks([PLAIN_NAMES[name] for name in names], 18),
+        xlabel="Right in 100 tries; a coin gets 50. Each dot is one region.",
+        ylabel="",
+    )
+    plot.ygrid.visible = False
+    plot.yaxis.update(axis_line_color=None, major_tick_line_color=None, major_label_text_color=INK)
     return plot
 
 

@@ -20,6 +20,7 @@ from app.plots.change import (
     change_tables,
     named_classes,
     year_layer,
+    year_lines,
 )
 from app.plots.images import TileLayer
 from app.plots.pointer import HoverLine
@@ -78,7 +79,7 @@ class BiomeYears(YearMaps):
                 data_table(
                     frame,
                     decimals,
-                    widths=dict.fromkeys(frame.select_dtypes("number"), 112),
+                    widths=dict.fromkeys(frame.select_dtypes("number"), 86),
                     **TABLE,
                 )
                 for frame in change_tables(change, self.since, self.year)
@@ -105,17 +106,8 @@ class BiomeYears(YearMaps):
         return column(trend, row(by_class, pairs))
 
     def describe(self, x: float, y: float) -> list[HoverLine]:
-        change, tile = self._change, self._images[0].tile_at(x, y)
-        if tile is None or not change.area_km2[tile]:
-            return []
-        colours, lines = class_colours(change.classes), []
-        for year, probabilities in change.probabilities.items():
-            name, share = (
-                change.classes[change.labels[year][tile]],
-                float(probabilities[tile].max()),
-            )
-            lines.append(HoverLine(f"{year}  {name}", f"{share:.0%}", colours[name], share))
-        return lines
+        tile = self._images[0].tile_at(x, y)
+        return [] if tile is None else year_lines(self._change, tile)
 
     def write(self, folder: Path) -> Path:
         table = self._change.tile_table(self.since, self.year)

@@ -24,7 +24,13 @@ from analysis.io.map_files import write_features
 from analysis.pipeline import Pipeline
 from app.plots.pointer import on_pick
 from app.plots.species_maps import fold_map, mark_plots
-from app.plots.species_scores import SOURCE_COLOURS, auc_chart, decomposition_panels, gain_chart
+from app.plots.species_scores import (
+    SOURCE_COLOURS,
+    auc_chart,
+    decomposition_panels,
+    gain_chart,
+    plain_chart,
+)
 from app.plots.species_tables import STYLE, auc_table, published_table
 from app.views.downloads import download_links
 from app.views.pages import Exhibit, Page
@@ -85,11 +91,10 @@ class SpeciesPage(Page):
 
     def exhibits(self) -> dict[str, Exhibit]:
         scores, browser = self._scores, self._browser
-        gains = gain_chart(paired_gains(scores, SATELLITE_PAIRS))
         return {
             "auc": Exhibit(
                 "How well species are predicted",
-                _slide([auc_chart(scores, named=True)], html(legend_html(SOURCE_COLOURS))),
+                _slide([plain_chart(scores, ["map_label", "continuous"])]),
                 species_sentences.ranking_sentence(scores),
             ),
             "plots": Exhibit(
@@ -99,7 +104,7 @@ class SpeciesPage(Page):
             ),
             "satellite": Exhibit(
                 "What the satellite adds",
-                _slide([gains]),
+                _slide([plain_chart(scores, ["blurred_map", "continuous", "blend"])]),
                 species_sentences.satellite_sentence(scores),
             ),
             "distance": Exhibit(
