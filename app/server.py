@@ -4,6 +4,7 @@ import secrets
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlencode
 
@@ -49,6 +50,8 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
     # Bokeh's browser side sends a whole button back with its first click, which does no harm.
     warnings.filterwarnings("ignore", "reference already known")
     pn.extension("tabulator")
+    # Imported by a page, on a job's thread, Panel would use it while it was half done.
+    import_module("holoviews.plotting.bokeh")
     if len(keys) == 1:
         Job.start(partial(_load_ahead, library.entries[keys[0]]))
 
