@@ -11,6 +11,7 @@ from analysis.biomass.scenes import held_out_pairs
 from analysis.saturation import reads, saturation
 
 UNIT = "tonnes a hectare"
+NOTABLE_SHARE = 0.05  # a little of any map is outside by chance
 
 
 def saturation_sentence(scene: Scene, title: str, held_out: pd.DataFrame) -> str:
@@ -47,10 +48,14 @@ def interval_sentence(scene: Scene, title: str, trust: MapTrust) -> str:
         return trust.no_intervals
     usual = np.nanmedian(scene.map(title).agb)
     low, high = trust.calibration.intervals.around(usual)
-    return (
+    sentence = (
         f"Where this map says {usual:.0f} {UNIT}, a measurement would lie between {low:.0f} and "
         f"{high:.0f}, {PERCENT} times in 100."
     )
+    if trust.share_outside >= NOTABLE_SHARE:
+        share = share_text(trust.share_outside)
+        return f"{sentence} That may fail in the {share} that is new to the model."
+    return sentence
 
 
 def coverage_sentence(calibration: Calibration) -> str:

@@ -53,8 +53,9 @@ def run_model(
         study.blocks if study else None,
     )
     maps = stages.maps[title]
-    # The key in the name means that a different map never replaces an earlier one.
-    name = f"{first.stem[:80]}-{description.head}-{maps.key[:8]}"
+    # The key in the name means that a different map never replaces an earlier one. As ten digits,
+    # no part of it passes for the map's year.
+    name = f"{first.stem[:80]}-{description.head}-{int(maps.key[:8], 16):010}"
     paths = save_maps(maps.result(), home_folder() / "maps" / f"{name}.tif")
     compute(stages.stages())
     return Run(stages, paths, description.head if study else None)

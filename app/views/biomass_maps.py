@@ -167,7 +167,7 @@ class BiomassMapsPage(Page):
         self._credit.visible = bool(credits)
         self._switch.visible = bool(scene.footprints["held_out"].any())
         self._maps.visible = self._score_card.visible = True
-        self._offer_choices(scene, titles, has_models=bool(stages.maps))
+        self._offer_choices(stages, scene, titles)
         self._panels.move_to(scene)
         self.shown, self._changing = stages, False
         self._draw()
@@ -175,14 +175,15 @@ class BiomassMapsPage(Page):
         if footprint in map(str, np.flatnonzero(scene.footprints["held_out"])):
             self._open_footprint(int(footprint))
 
-    def _offer_choices(self, scene: Scene, ranked: list[str], has_models: bool) -> None:
+    def _offer_choices(self, stages: SceneStages, scene: Scene, ranked: list[str]) -> None:
+        activations = map(stages.activations, stages.maps)
         offered = {
             "Biomass": True,
             "Swipe": len(ranked) > 1 or scene.imagery is not None,
             "Difference": len(ranked) > 1,
             **dict.fromkeys(TRUST_VIEWS, True),  # a map that has none says why
             "Spread": any(one.spread is not None for one in scene.maps),
-            "Activations": has_models,
+            "Activations": any(self.visitor.may_change or one.is_cached() for one in activations),
         }
         self._offer("view", [view for view, has in offered.items() if has], "Biomass")
         titles = [one.title for one in scene.maps]

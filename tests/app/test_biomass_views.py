@@ -78,6 +78,21 @@ def test_one_model_without_transfers_stands_beside_the_published_figures(visitor
     assert text(shown(BiomassModelsPage, visitor, study)).count("not computed here") == 3
 
 
+def test_a_studys_model_maps_a_raster_with_its_limits_but_not_for_a_read_only_visitor(
+    visitor, study
+):
+    page = BiomassMapsPage(visitor, open_study(study, cache=visitor.library.cache))
+    layout = pn.panel(page)
+    widget(layout, "AEF raster").value = "aef.tif"
+    widget(layout, "Run").clicks += 1
+    for view, words in [("Intervals", "90 times in 100"), ("Applicability", "learnt from")]:
+        page.view = view
+        assert words in page.exhibits()["maps"].sentence and page.link.get("view") == view
+
+    reader = Visitor(visitor.library, may_change=False)
+    assert not shown(BiomassMapsPage, reader, study).select(pmui.TextInput)
+
+
 def test_a_model_file_maps_a_raster_that_is_then_validated(visitor, study):
     page = shown(BiomassMapsPage, visitor, study)
     assert "names no scene" in text(page)
@@ -94,6 +109,8 @@ def test_a_model_file_maps_a_raster_that_is_then_validated(visitor, study):
     [saved] = Path(os.environ["ECOTONE_HOME"], "maps").glob("aef-fcn_film-*.tif")
     agb = open_raster(saved).read()[..., 0]
     assert f"averages {agb.mean():.0f} Mg/ha" in text(page)
+    page.select(pmui.RadioButtonGroup)[0].value = "Applicability"
+    assert "model.safetensors.trust is not beside it" in text(page)
 
     cells = np.array([10, 30, 50])
     to_degrees = Transformer.from_crs(32632, 4326, always_xy=True)

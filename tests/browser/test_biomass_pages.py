@@ -1,8 +1,10 @@
 import re
 
 import pytest
+import rasterio
 from playwright.sync_api import expect
 
+from analysis.biomass.findings import share_text
 from analysis.pipeline import open_study
 
 IMAGE_SUM = "name => model(name).data.image[0]?.reduce((sum, pixel) => sum + (pixel > 0), 0)"
@@ -69,6 +71,48 @@ def test_maps_are_linked_scored_in_view_and_swiped(visit):
     tab.drag((x, y), (x + 150, y))
     assert tab.page.evaluate(IMAGE_SUM, "biomass-map-0-swiped") < before
     assert tab.ranges("biomass-map-0") == pytest.approx([west, east, south, north], rel=1e-9)
+
+
+def test_the_trust_views_open_and_a_link_restores_them(visit):
+    mapped = open_study("simulated").biomass.mapped["Centre 1"]
+    scene, title = mapped.scene.result(), "MLP on AEF"
+    trust = mapped.trust.result()[title]
+    tab = visit(
+        "simulated", "biomass-maps", scene="Centre 1", first=title, view="Swipe", swipe=0.25
+    )
+    tab.until("model('biomass-map-0-divider')?.location === model('biomass-map-0').inner_width / 4")
+    expect(tab.page.get_by_text("In the tenth of")).to_be_visible()
+
+    press(tab, "Intervals")
+    expect(tab.page.get_by_text("Upper end of the 90% interval")).to_be_visible()
+    covered = trust.calibration.overall["covered"]
+    expect(tab.page.get_by_text(f"hold {covered:.0%} of the observations")).to_be_visible()
+    tab.figure("biomass-coverage")
+
+    press(tab, "Applicability")
+    expect(tab.page.get_by_text(f"Outside: {share_text(trust.share_outside)}")).to_be_visible()
+    with tab.page.expect_download() as saving:
+        tab.page.get_by_role("button", name="GeoTIFF").nth(1).click()
+    with rasterio.open(saving.value.path()) as saved:
+        assert saved.transform[:6] == scene.grid.transform
+        assert (saved.read(1) == 1).sum() == (trust.outside == 1).sum() > 0
+
+    position = scene.footprints["held_out"].idxmax()
+    place = scene.footprints.loc[position, ["lon", "lat"]]
+    interval = trust.interval_text(scene.at_footprints.loc[position, title])
+    tab.page.mouse.move(*tab.map_position("biomass-map-1", *place))
+    expect(tab.page.locator(".hover:visible")).to_contain_text("Its applicability")
+    tab.page.mouse.wheel(0, -300)
+    expect(tab.page).to_have_url(re.compile("extent="))
+    tab.page.mouse.click(*tab.map_position("biomass-map-1", *place))
+    expect(tab.page).to_have_url(re.compile(f"footprint={position}"))
+    extent = tab.ranges("biomass-map-0")
+
+    tab.page.reload()
+    expect(tab.drawer).to_contain_text(re.compile(f"{interval}(in|out)side"))
+    expect(tab.page.get_by_text("How unlike the training data")).to_be_visible()
+    tab.figure("biomass-map-0")
+    assert tab.ranges("biomass-map-0") == pytest.approx(extent, abs=15)
 
 
 def test_a_map_that_is_run_here_goes_into_validation(visit):
