@@ -32,13 +32,16 @@ def layer_sentence(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> str
             return f"Seen from space, {differing} of the land looks most like another class."
         case "embedding":
             return "Places that look alike to the satellite have like colours here."
+        case "entropy":
+            weighted = biome_map.probabilities * area_km2[:, None].astype(np.float32)
+            mixing = np.triu(weighted.T @ biome_map.probabilities, 1)
+            one, other = np.unravel_index(mixing.argmax(), mixing.shape)
+            return (
+                f"The darker a place, the less clear its class; {classes[one]} and "
+                f"{classes[other]} mix the most."
+            )
     unclear = share(biome_map.probabilities.max(axis=1) < CLEAR_PROBABILITY)
-    if layer == "entropy":
-        return f"The darker a place, the harder it is to classify; {unclear} has no clear class."
-    return (
-        f"Seen from space, {unclear} of the land lies between classes, with none of them "
-        f"{CLEAR_PROBABILITY:.0%} likely."
-    )
+    return f"Colours mix where the satellite sees more than one class: {unclear} of the land."
 
 
 def selection_sentence(selection: Selection, classes: list[str], ranges: list[list[int]]) -> str:

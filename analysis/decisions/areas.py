@@ -1,20 +1,28 @@
 """Areas as every tool takes them: `name, geometry`, valid and in degrees within ±180°."""
 
+import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
 from analysis.decisions.transect import trace
 from analysis.errors import InputError
 from analysis.io.areas import polygons_of, read_polygons
+from analysis.io.columns import listed
+from analysis.io.layers import LAYERS
 from analysis.io.shapes import cut_at_antimeridian
+from analysis.io.source import SHAPEFILE_PARTS
 from analysis.io.tables import Table, TableSource
+from analysis.spatial.overlay import true_area_km2
 
 MOST_AREAS = 1000
-TOGETHER = "All together"
+MOST_UPLOAD_BYTES = 50_000_000
+DRAWN, TOGETHER = "Drawn area", "All together"
 Areas = gpd.GeoDataFrame | str | Path
 
 
@@ -28,14 +36,35 @@ def as_areas(areas: Areas) -> gpd.GeoDataFrame:
 
 
 def with_total(areas: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """Several areas gain a last row for their union, in which shared ground counts once."""
+    """With `area_km2`. Several gain a last row for their union, where shared ground counts once."""
     if len(areas) > MOST_AREAS:
         raise InputError(f"There are {len(areas):,} polygons; measure {MOST_AREAS:,} at a time.")
-    if len(areas) == 1:
-        return areas
-    total = TOGETHER + " (union)" * (TOGETHER in areas["name"].tolist())
-    shapes = [*areas.geometry, areas.union_all()]
-    return gpd.GeoDataFrame({"name": [*areas["name"], total]}, geometry=shapes, crs=4326)
+    names, shapes = areas["name"].tolist(), areas.geometry.to_numpy()
+    if len(areas) > 1:
+        names.append(TOGETHER + " (union)" * (TOGETHER in names))
+        shapes = np.append(shapes, shapely.union_all(shapes))
+    columns = {"name": names, "area_km2": true_area_km2(shapes)}
+    return gpd.GeoDataFrame(columns, geometry=shapes, crs=4326)
+
+
+def uploaded_areas(files: dict[str, bytes]) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
+    """`read_polygons` of files' contents by name. A shapefile may come zipped or in parts."""
+    if sum(map(len, files.values())) > MOST_UPLOAD_BYTES:
+        raise InputError(f"These files are over {MOST_UPLOAD_BYTES // 10**6} MB; simplify them.")
+    with TemporaryDirectory() as folder:
+        names = []
+        for given, content in files.items():
+            name = re.sub(r"[^\w .()-]", "_", given)[-100:].lstrip(".")
+            name = re.sub(r"(?i)\.kmz$", ".zip", name)
+            if (suffix := Path(name).suffix.lower()) in LAYERS | {".zip"}:
+                names.append(name)
+            if suffix in LAYERS | SHAPEFILE_PARTS | {".zip"}:
+                Path(folder, name).write_bytes(content)
+        if not names:
+            raise InputError(
+                f"{listed(files)}: upload GeoJSON, a GeoPackage, KML or a zipped shapefile."
+            )
+        return read_polygons(TableSource(path=tuple(names), folder=Path(folder)))
 
 
 def drawn_area(corners: ArrayLike) -> gpd.GeoDataFrame:
@@ -46,4 +75,4 @@ def drawn_area(corners: ArrayLike) -> gpd.GeoDataFrame:
     shapes = cut_at_antimeridian(np.array([drawn]))
     if shapes[0] is None:
         raise InputError("These corners enclose no area: draw it again.")
-    return gpd.GeoDataFrame({"name": ["Drawn area"]}, geometry=shapes, crs=4326)
+    return gpd.GeoDataFrame({"name": [DRAWN]}, geometry=shapes, crs=4326)

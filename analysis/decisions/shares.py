@@ -7,11 +7,10 @@ import pandas as pd
 from analysis import progress
 from analysis.biomes.results import BiomeMap
 from analysis.decisions.ground import Ground
-from analysis.spatial.overlay import true_area_km2
 
 
 def class_shares(areas: gpd.GeoDataFrame, biome_map: BiomeMap, ground: Ground) -> pd.DataFrame:
-    """A row for each of `areas` (`name, geometry` in degrees).
+    """A row for each of `areas` (`name, area_km2, geometry`; see `with_total`).
 
     Returns
     -------
@@ -32,7 +31,11 @@ def class_shares(areas: gpd.GeoDataFrame, biome_map: BiomeMap, ground: Ground) -
     by_map = pd.DataFrame(mapped_km2, columns=ground.map_classes)
     likely = pd.DataFrame(likely_km2, columns=biome_map.classes)
     likely = likely.reindex(columns=ground.map_classes, fill_value=0.0)
-    area_km2, on_map_km2, tiled_km2 = true_area_km2(shapes), by_map.sum(axis=1), likely.sum(axis=1)
+    area_km2, on_map_km2, tiled_km2 = (
+        areas["area_km2"].to_numpy(),
+        by_map.sum(axis=1),
+        likely.sum(axis=1),
+    )
     summary = {
         "name": areas["name"].to_numpy(),
         "area_km2": area_km2,

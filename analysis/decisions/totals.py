@@ -12,7 +12,6 @@ from analysis import progress
 from analysis.decisions.map_errors import LEAST_PLACES, MapErrors, Patches
 from analysis.decisions.pixels import patches_of, windows_in
 from analysis.io.agb_maps import AgbMap
-from analysis.spatial.overlay import true_area_km2
 from analysis.spatial.tiles import Grid
 
 CARBON_FRACTION = 0.47
@@ -54,7 +53,7 @@ def biomass_totals(
     `bias` of the mean that the intervals allow for; the reason for `no_interval`; and the factors.
     """
     shapes, records = areas.geometry.to_numpy(), []
-    area_ha = HECTARES_PER_KM2 * true_area_km2(shapes)
+    area_ha = HECTARES_PER_KM2 * areas["area_km2"].to_numpy()
     for row, name in enumerate(areas["name"]):
         for index, one in enumerate(maps):
             step = 1 / len(shapes) / len(maps)

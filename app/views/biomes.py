@@ -1,16 +1,20 @@
 """The Biomes page: a large map of any layer, with a slider and a small map for each class."""
 
+from functools import partial
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import panel as pn
 import param
 
+from analysis.biomes.export import tile_table
 from analysis.biomes.findings import biome_finding
 from analysis.biomes.layer_sentences import area_text, layer_sentence, selection_sentence
 from analysis.biomes.results import MatchedPlots
 from analysis.biomes.selection import select_tiles
 from analysis.cache import Stage
+from analysis.io.map_files import write_tiles
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
 from app.plots.biome_layers import (
@@ -25,10 +29,16 @@ from app.plots.images import TileLayer
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.pointer import HoverLine, on_hover, on_pick
 from app.plots.theme import class_colours
+from app.views.area import AreaTool
 from app.views.class_panel import ClassPanel
+from app.views.downloads import download_links
+from app.views.map_tool import tool_bar
 from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, legend_html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
+from app.views.plot_search import PlotSearch
+from app.views.stakes import Ranking
+from app.views.transect import TransectTool
 from app.visitor import Visitor
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
@@ -41,6 +51,7 @@ SLIDE_TITLES = {
     "predicted_label": "The likeliest class",
     "disagreement": "Where satellite and map differ",
     "embedding": "What the satellite sees",
+    "stakes": "Where the boundary matters",
 }
 
 
@@ -55,7 +66,7 @@ class BiomesPage(Page):
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:
         assert pipeline.biomes
-        return [pipeline.biomes.biome_map, pipeline.biomes.drawing]
+        return [pipeline.biomes.biome_map, pipeline.biomes.drawing, *pipeline.decisions.stages()]
 
     def __init__(self, visitor: Visitor, pipeline: Pipeline) -> None:
         super().__init__(visitor, pipeline)
@@ -78,15 +89,24 @@ class BiomesPage(Page):
         self._figure.tags = [self._classes.in_view]  # Bokeh sends changes only of what it can reach
         self._legend = html(align="center")
         self._key = html(align="center")  # on a slide, no sliders name the colours
+        self._ranking: Ranking | None = None
+        if pipeline.decisions.stakes:
+            self._ranking = Ranking(self, self._figure, self._drawing.surface.bounds)
+            self.param.layer.objects = {**self.param.layer.names, "Where it matters": "stakes"}
         self._select()
         self._show_legend()
         on_hover(self._figure, self._describe)
-        on_pick(self._figure, self._plot_marks, self._open_plot)
+        on_pick(self._figure, self._plot_marks, lambda plot: self._search.open(plot))
         self._tiles.source.on_change("tags", lambda attr, old, new: self._await_rest())
         self._classes.param.watch(lambda event: self._select(), "ranges")
         self._classes.param.watch(self._choose_class, "shown_class")
         self.link.keep(self, "layer", "boundaries", "plots")
         self._classes.keep_in(self.link)
+        self._area, self._transect = (
+            AreaTool(self, [self._figure]),
+            TransectTool(self, [self._figure]),
+        )
+        self._tools = tool_bar(self._area, self._transect, *filter(None, [self._ranking]))
         self.link.keep_extent(self._figure)
 
     def __panel__(self) -> pn.Column:
@@ -95,10 +115,13 @@ class BiomesPage(Page):
         top: list[Any] = [toggles(self.param.layer)]
         if stages.matched_plots:
             top.append(Pending([stages.matched_plots], self._show_plots, compact=True))
+        files = {"Map": partial(self._write, False), "Selection": partial(self._write, True)}
+        top.append(download_links(files, styles={"margin-left": "auto"}))
+        pane = pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0)
         large_map = card(
             "",
-            row(*top, height=36),
-            pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0),
+            row(*top, min_height=36, gap="10px"),
+            column(pane, self._tools, sizing_mode="stretch_both", gap="0"),
             row(self._legend, *(switch(self.param[name]) for name in switches), gap="6px"),
             sizing_mode="stretch_both",
         )
@@ -116,14 +139,22 @@ class BiomesPage(Page):
             return column(*shown, *loading, gap="8px", sizing_mode="stretch_both")
 
         plots = self._stages.matched_plots
-        loading = [Pending([plots], self._mark_plots, compact=True)] if plots and self.plots else []
+        loading = []
+        if plots and self.plots:
+            loading.append(Pending([plots], self._mark_plots, compact=True))
         classes, panel = self._map.classes, self._classes
-        return {
-            "map": Exhibit(
-                SLIDE_TITLES[self.layer],
-                large_map(),
-                layer_sentence(self._map, self.layer, panel.shown_class),
-            ),
+        if self._ranking and self.layer == "stakes":
+            sentence = self._ranking.sentence
+        else:
+            sentence = layer_sentence(self._map, self.layer, panel.shown_class)
+        # An open tool's figures are in the drawer, which a slide shows beside the map.
+        drawn = {
+            tool.key: Exhibit(tool.title, large_map(), said)
+            for tool in (self._area, self._transect)
+            if tool.is_open and (said := tool.sentence())
+        }
+        return drawn | {
+            "map": Exhibit(SLIDE_TITLES[self.layer], large_map(), sentence),
             "sliders": Exhibit(
                 "Select by probability",
                 row(large_map(), panel, sizing_mode="stretch_both"),
@@ -136,6 +167,8 @@ class BiomesPage(Page):
         before = self._classes.shown_class
         self._classes.shown_class = max(before, 0) if self.layer == "class" else -1
         self._paint()
+        if self._ranking:
+            self._ranking.show(self.layer == "stakes")
 
     def _choose_class(self, event: Any) -> None:
         if (event.new >= 0) != (self.layer == "class"):
@@ -144,16 +177,23 @@ class BiomesPage(Page):
             self._paint()
 
     def _paint(self) -> None:
-        self._layer = biome_layer(self._map, self.layer, self._classes.shown_class)
+        if self._ranking and self.layer == "stakes":
+            self._layer = self._ranking.layer()
+        else:
+            self._layer = biome_layer(self._map, self.layer, self._classes.shown_class)
         self._tiles.recolour(fade(self._layer.colours, self._selection.chosen))
         self._show_legend()
 
     def _show_legend(self) -> None:
         caption, ramp = self._layer.caption, self._layer.ramp
         plain = f'<p class="note">{escape(caption)}</p>'
-        self._legend.object = ramp_html(caption, ramp, *self._layer.ends) if ramp else plain
-        named = legend_html(class_colours(self._map.classes))
-        self._key.object = self._legend.object if ramp or self.layer == "embedding" else named
+        key = legend = ramp_html(caption, ramp, *self._layer.ends) if ramp else plain
+        if self.layer == "entropy":
+            key = ramp_html("", ramp, "One clear class", "Could be any")
+        elif not ramp and self.layer != "embedding":
+            key = legend_html(colours := class_colours(self._map.classes))
+            legend += legend_html(colours, hidden=True)
+        self._legend.object, self._key.object = legend, key
 
     def _select(self) -> None:
         selection = select_tiles(
@@ -179,7 +219,10 @@ class BiomesPage(Page):
 
     def _describe(self, x: float, y: float) -> list[HoverLine]:
         tile = self._tiles.tile_at(x, y)
-        return [] if tile is None else describe_tile(self._map, tile)
+        if tile is None:
+            return []
+        lines = describe_tile(self._map, tile)
+        return lines + (self._ranking.describe(tile) if self._ranking else [])
 
     @param.depends("boundaries", "plots", watch=True)
     def _show_overlays(self) -> None:
@@ -190,31 +233,23 @@ class BiomesPage(Page):
         show_web_basemap(self._figure, self.web_basemap)
 
     def _mark_plots(self, plots: MatchedPlots) -> None:
+        source = self._plot_marks.data_source
         x, y = project(plots.table["lon"], plots.table["lat"], self._drawing.surface.bounds)
-        self._plot_marks.data_source.data = {"x": x, "y": y}
-        self._plot_ids = plots.table["plot_id"].astype("str").tolist()
+        source.data = {"x": x, "y": y}
+        self._search = PlotSearch(self, lambda chosen: source.selected.update(indices=chosen))
 
     def _show_plots(self, plots: MatchedPlots) -> Pending | None:
         self._mark_plots(plots)
-        if (linked := self.link.get("plot")) and linked in self._plot_ids:
-            self._open_plot(self._plot_ids.index(linked))
+        self._tools.append(self._search)
         scores = self._stages.species_scores
         if scores is None or scores.is_cached():
             return None
         return Pending([scores], lambda scores: None, compact=True)
 
-    def _open_plot(self, plot: int) -> None:
-        from app.views.inventory_plot import InventoryPlot
-
-        view = InventoryPlot(self.visitor, self.pipeline, plot)
-        self.visitor.open_drawer(view.title, view)
-        marked = self._plot_marks.data_source.selected
-        marked.indices = [plot]
-        self.link.set("plot", self._plot_ids[plot])
-
-        def unmark(event: Any) -> None:
-            marked.indices = []
-            self.link.set("plot", "")
-            self.visitor.param.unwatch(watcher)
-
-        watcher = self.visitor.param.watch(unmark, "drawer")
+    def _write(self, selected: bool, folder: Path) -> Path:
+        table = tile_table(self._map)
+        if self._ranking:
+            table["step_in_doubt"] = self._ranking.stakes.step_in_doubt
+        stem, chosen = ("selection", self._selection.chosen) if selected else ("biomes", None)
+        simulated = self.pipeline.study.simulated
+        return write_tiles(folder / stem, self._map.tiles, table, chosen, simulated=simulated)

@@ -1,0 +1,93 @@
+"""The ranking of the places where the boundary matters, in the drawer and on the map."""
+
+from pathlib import Path
+
+import numpy as np
+import panel as pn
+import panel_material_ui as pmui
+from bokeh.plotting import figure
+
+from analysis.decisions.sentences import CAVEAT, stakes_finding
+from analysis.io.map_files import write_features
+from analysis.spatial.mercator import Bounds
+from analysis.spatial.sphere import EARTH_RADIUS_KM
+from app.plots.biome_layers import Layer
+from app.plots.pointer import HoverLine, on_pick
+from app.plots.sketch import move_to
+from app.plots.stakes import add_ranks, ranking_table, stakes_explanation, stakes_layer
+from app.views.downloads import download_links
+from app.views.map_tool import BUTTON
+from app.views.pages import Page
+from app.views.parts import column, data_table, html, note
+
+RADII_IN_VIEW = 4
+WIDTHS = {"Rank": 56, "Step": 56, "In doubt": 72, "km to boundary": 84}
+
+
+class Ranking(pn.viewable.Viewer):
+    """For a study with stakes. Its button opens the ranking again while its layer is on show."""
+
+    def __init__(self, page: Page, plot: figure, bounds: Bounds) -> None:
+        super().__init__()
+        decisions = page.pipeline.decisions
+        assert decisions.stakes and decisions.settings
+        self._page, self._plot = page, plot
+        self.stakes, self._settings = decisions.stakes.result(), decisions.settings
+        self.sentence = stakes_finding(self.stakes, self._settings)
+        self._marks = add_ranks(plot, self.stakes, bounds)
+        on_pick(plot, self._marks[0], self._go_to)
+        self._button = pmui.Button(label="Ranking", icon="format_list_numbered", **BUTTON)
+        self._button.variant = "text"
+        self._button.on_click(lambda event: self.open())
+        self._content: pn.Column | None = None
+        self.show(False)
+
+    def __panel__(self) -> pmui.Button:
+        return self._button
+
+    def layer(self) -> Layer:
+        """The colours of the step in doubt."""
+        return stakes_layer(self.stakes, self._settings)
+
+    def show(self, shown: bool) -> None:
+        """Show or hide the marks and the button. The ranking opens and closes with them."""
+        for part in (*self._marks, self._button):
+            part.visible = shown
+        visitor = self._page.visitor
+        if shown:
+            self.open()
+        elif visitor.drawer and visitor.drawer[1] is self._content:
+            visitor.drawer = None
+
+    def describe(self, tile: int) -> list[HoverLine]:
+        """A tile's step in doubt, while the layer is on show."""
+        doubt = self.stakes.step_in_doubt[tile]
+        known = self._button.visible and np.isfinite(doubt)
+        return [HoverLine("Step in doubt", f"{doubt:.1f}")] if known else []
+
+    def open(self) -> None:
+        """Put the ranking in the drawer."""
+        stakes, settings = self.stakes, self._settings
+        rows = ranking_table(stakes)
+        table = data_table(rows, decimals=1, page_size=10, widths=WIDTHS, sortable=False)
+        table.on_click(lambda event: self._go_to(event.row))
+        links = download_links({"Places (GeoPackage)": self._write}, align="start")
+        ranking = [note("Click a place to go there."), table, links]
+        self._content = column(
+            html(f"<p>{CAVEAT}</p>"),
+            *(ranking if len(rows) else [note(self.sentence)]),
+            *map(note, filter(None, [stakes_explanation(stakes, settings), settings.note])),
+            gap="10px",
+        )
+        self._page.visitor.open_drawer("Where the boundary matters", self._content)
+
+    def _go_to(self, row: int) -> None:
+        lon, lat = self.stakes.places.loc[row, ["lon", "lat"]]
+        half = np.degrees(RADII_IN_VIEW * self.stakes.radius_km / EARTH_RADIUS_KM)
+        bounds = lon - half, max(lat - half, -89), lon + half, min(lat + half, 89)
+        move_to(self._plot, bounds)
+        self._page.link.set("extent", ",".join(f"{angle:.5f}" for angle in bounds))
+
+    def _write(self, folder: Path) -> Path:
+        simulated = self._page.pipeline.study.simulated
+        return write_features(folder / "stakes", self.stakes.places, simulated=simulated)
