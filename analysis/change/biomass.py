@@ -112,13 +112,17 @@ def _changes(ground: dict[int, Scene]) -> list[BiomassChange]:
 def _onto(grid: Grid, values: np.ndarray, own_grid: Grid) -> np.ndarray:
     if grid == own_grid:
         return values
-    return reproject(
-        values,
-        np.full((grid.height, grid.width), np.nan, np.float32),
-        src_transform=Affine(*own_grid.transform),
-        src_crs=own_grid.crs,
-        src_nodata=np.nan,
-        dst_transform=Affine(*grid.transform),
-        dst_crs=grid.crs,
-        resampling=Resampling.average,
-    )[0]
+    mean, at_centre = (
+        reproject(
+            values,
+            np.full((grid.height, grid.width), np.nan, np.float32),
+            src_transform=Affine(*own_grid.transform),
+            src_crs=own_grid.crs,
+            src_nodata=np.nan,
+            dst_transform=Affine(*grid.transform),
+            dst_crs=grid.crs,
+            resampling=resampling,
+        )[0]
+        for resampling in (Resampling.average, Resampling.nearest)
+    )
+    return np.where(np.isnan(at_centre), np.nan, mean)  # a mean also fills cells that only touch

@@ -19,6 +19,8 @@ def read_places(text: str) -> list[Place]:
     >>> read_places("-23,5; -46,25")
     [(-46.25, -23.5), (-23.5, -46.25)]
     """
+    if re.search(r"\d-\d", text):  # an id or a date
+        return []
     text = re.sub(r"LAT[A-Z]*[\s:=]*", "N", text.upper().strip(" ()[]"))
     text = re.sub(r"(LON|LNG)[A-Z]*[\s:=]*", "E", text)
     if re.match("[NSEWOL]", text):  # the hemispheres come first

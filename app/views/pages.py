@@ -9,6 +9,7 @@ from typing import Any
 import panel as pn
 
 from analysis.cache import Stage
+from analysis.change.stages import has_years
 from analysis.pipeline import Pipeline
 from analysis.study import Study
 from app.state import Library
@@ -81,6 +82,7 @@ PAGES = {
         "app.views.biomass_maps:BiomassMapsPage",
         lambda study: study.biomass and (study.biomass.samples or study.biomass.scenes),
     ),
+    "change": Listing("Change", "app.views.change:ChangePage", has_years),
 }
 
 

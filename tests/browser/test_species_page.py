@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from analysis.biomes.findings import species_finding
+from analysis.biomes.similar import find_similar
 from analysis.pipeline import open_study
 
 DRAWN = """([name, glyph, axis]) => {
@@ -89,3 +92,37 @@ def test_from_the_finding_to_a_species_and_its_plots(visit):
     page.get_by_role("button", name="Plots", exact=True).click()
     page.get_by_role("gridcell", name=plots.table["plot_id"][recorded[0]]).click()
     expect(tab.drawer.get_by_text(f"Plot {plots.table['plot_id'][recorded[0]]}")).to_be_visible()
+
+
+def test_from_a_link_to_a_search_and_similar_places(visit):
+    stages = open_study("simulated").biomes
+    plots, errors = stages.matched_plots.result(), stages.plot_errors.result()
+    ids, (worst, second) = plots.table["plot_id"], np.argsort(-errors)[:2]
+    tab = visit("simulated", "species", species=plots.species[3], plot=ids[second])
+    page, drawer = tab.page, tab.drawer
+    expect(page.get_by_role("heading", name=plots.species[3])).to_be_visible()
+    expect(drawer.get_by_text("number 2 of 1,200")).to_be_visible()
+    drawer.get_by_role("button", name="Larger").click()
+    expect(drawer.get_by_text(f"Plot {ids[worst]}")).to_be_visible()
+    expect(drawer.get_by_role("button", name="Larger")).to_be_disabled()
+
+    page.get_by_role("button", name="Find a plot").click()
+    lon, lat = plots.table.loc[40, ["lon", "lat"]]
+    drawer.get_by_label("Id, species or coordinates").fill(f"{-lat:.3f} S {lon:.3f} E")
+    expect(drawer.get_by_text("The plots nearest to")).to_be_visible()
+    drawer.locator(".tabulator-row").first.click()
+    expect(drawer.get_by_text(f"Plot {ids[40]}")).to_be_visible()
+
+    drawer.get_by_role("button", name="Similar places").click()
+    similar = find_similar(
+        stages.embeddings.result().features, stages.biome_map.result(), plots, 40
+    )
+    tab.image("similar-map")
+    expect(drawer.get_by_role("row", name=re.compile(r"^1\. "))).to_contain_text(
+        f"{similar.places['similarity'][0]:.3f}"
+    )
+    expect(page).to_have_url(re.compile("plot_view=similar"))
+    closest = similar.plots["plot_id"].iloc[0]
+    drawer.get_by_role("gridcell", name=closest).click()
+    expect(drawer.get_by_text(f"Plot {closest}")).to_be_visible()
+    expect(page).to_have_url(re.compile(f"plot={closest}"))
