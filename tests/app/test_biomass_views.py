@@ -83,7 +83,7 @@ def test_a_studys_model_maps_a_raster_with_its_limits_but_not_for_a_read_only_vi
 ):
     page = BiomassMapsPage(visitor, open_study(study, cache=visitor.library.cache))
     layout = pn.panel(page)
-    widget(layout, "AEF raster").value = "aef.tif"
+    widget(layout, "embedding raster").value = "aef.tif"
     widget(layout, "Run").clicks += 1
     for view, words in [("Intervals", "90 times in 100"), ("Applicability", "learnt from")]:
         page.view = view
