@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from bokeh.events import SelectionGeometry, Tap
 
 from analysis.cache import Stage
 from analysis.io.dropped import count_dropped
-from analysis.io.map_files import write_features
 from analysis.pipeline import Pipeline
 from analysis.validation.assessment import Assessment
 from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
@@ -25,7 +23,6 @@ from app.plots.pointer import HoverLine, on_hover
 from app.plots.points import Points
 from app.plots.theme import ACCENT
 from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
-from app.views.downloads import download_links
 from app.views.pages import Exhibit, Page
 from app.views.parts import (
     card,
@@ -107,10 +104,9 @@ class ValidationPage(Page):
 
     def __panel__(self) -> pn.Column:
         noun, figures = self._comparison.noun, self._figures
-        download = download_links({f"{noun.title()}s (GeoPackage)": self._write_cells})
         world = card(
             "",
-            row(toggles(self.param.shade), self._ramp, download, styles=WRAPPED, gap="4px 20px"),
+            row(toggles(self.param.shade), self._ramp, styles=WRAPPED, gap="4px 20px"),
             show_figure(figures.world.plot),
             styles=MAP_HEIGHT,
         )
@@ -237,11 +233,6 @@ class ValidationPage(Page):
         self.link.set("lasso", lasso)
         self._lassoed = self._inside(lasso)
         self._update()
-
-    def _write_cells(self, folder: Path) -> Path:
-        cells = self._comparison.table().iloc[self._scored]
-        cells = cells.assign(source=cells["source"].map(lambda name: Path(name).name))
-        return write_features(folder / "validation", cells, simulated=self.pipeline.study.simulated)
 
     def _describe(self, points: Points, x: float, y: float) -> list[HoverLine]:
         if (position := points.nearest(x, y)) is None:

@@ -1,6 +1,7 @@
 """Getting to one reference cell: by its table, a search, the order of errors or the address."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import panel as pn
 import panel_material_ui as pmui
 from bokeh.models import NumberFormatter
 
+from analysis.io.map_files import write_features
 from analysis.validation.comparison import Comparison
 from analysis.validation.search import CellIndex
 from analysis.validation.stages import ValidationStages
 from app.plots.places import km_text
+from app.views.downloads import download_links
 from app.views.pages import Page
 from app.views.parts import card, column, data_table, html, note, row
 from app.views.validation_cell import ReferenceCell
@@ -37,6 +40,7 @@ class CellBrowser(pn.viewable.Viewer):
     ) -> None:
         super().__init__()
         self._visitor, self._link, self._stages, self._mark = page.visitor, page.link, stages, mark
+        self._is_simulated = page.pipeline.study.simulated
         self._comparison = comparison = stages.comparison.result()
         self._index, self._cells = CellIndex(comparison), _titled(comparison)
         self._scored = self._listed = self._ranked = np.arange(0)
@@ -69,7 +73,8 @@ class CellBrowser(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         title = column(html(f"<h2>{self._comparison.noun.title()}s</h2>"), self._caption, gap="0")
-        return card("", row(title, self._largest, self._field), self._table)
+        download = download_links({"For a GIS": self._write})
+        return card("", row(title, download, self._largest, self._field), self._table)
 
     def follow(self, scored: np.ndarray, name: str) -> None:
         """List the `scored` cells, and rank them by the errors of the map `name`."""
@@ -96,6 +101,11 @@ class CellBrowser(pn.viewable.Viewer):
         self._visitor.open_drawer(cell.title, self._shown)
         self._link.set("cell", self._index.key(position))
         self._mark([position])
+
+    def _write(self, folder: Path) -> Path:
+        cells = self._comparison.table().iloc[self._listed]
+        cells = cells.assign(source=[Path(source).name for source in cells["source"]])
+        return write_features(folder / "validation", cells, simulated=self._is_simulated)
 
     def _follow_drawer(self) -> None:
         drawer = self._visitor.drawer

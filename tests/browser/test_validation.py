@@ -1,5 +1,6 @@
 import re
 
+import geopandas as gpd
 from playwright.sync_api import expect
 
 SCATTER = "validation-scatter-0"
@@ -47,7 +48,7 @@ def test_lasso_rescores_and_a_click_opens_a_cell_with_its_chips(visit):
     tab.figure("cell-histograms")
 
 
-def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, visit):
+def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, visit, tmp_path):
     tab = visit("agbref", "validation")
     heading = tab.page.locator("h1")
     expect(heading).to_contain_text("On 666 reference cells, AEF model and ESA CCI are tied")
@@ -64,6 +65,21 @@ def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, vis
     tab.page.mouse.click(*tab.map_position("validation-map", -47.65, -14.05))
     expect(tab.drawer.locator("h2")).to_have_text(re.compile(r"S, 47\.[56]5° W"))
     tab.drawer.get_by_role("button", name="Close").click()
+
+    search = tab.page.get_by_label("Find by coordinates")
+    search.fill("12.9 E 3.2 N")
+    expect(tab.page.get_by_text("7.8 km away")).to_be_visible()
+    search.press("Enter")
+    expect(tab.drawer.locator("h2")).to_have_text("Cell at 3.15° N, 12.85° E")
+    tab.drawer.get_by_role("button", name="Close").click()
+    search.fill("")
+    expect(tab.page.get_by_text("Click a cell")).to_be_visible()
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("button", name="For a GIS").click()
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    cells = gpd.read_file(saved)
+    assert len(cells) == 666
+    assert cells.cx[12.84:12.86, 3.14:3.16]["agb_cci"].round().tolist() == [383]
 
     track = tab.page.locator(".filter-training_km .MuiSlider-root")
     track.click(position={"x": track.bounding_box()["width"] / 3, "y": 10})
