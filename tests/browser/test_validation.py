@@ -67,8 +67,8 @@ def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, vis
     tab.drawer.get_by_role("button", name="Close").click()
 
     search = tab.page.get_by_label("Find by coordinates")
-    search.fill("12.9 E 3.2 N")
-    expect(tab.page.get_by_text("7.8 km away")).to_be_visible()
+    search.fill("12.86 E 3.14 N")
+    expect(tab.page.get_by_text("1.6 km away")).to_be_visible()
     search.press("Enter")
     expect(tab.drawer.locator("h2")).to_have_text("Cell at 3.15° N, 12.85° E")
     tab.drawer.get_by_role("button", name="Close").click()
