@@ -6,13 +6,19 @@ ifneq ($(wildcard ../shared/mirror),)
 export ECOTONE_MIRROR ?= $(abspath ../shared/mirror)
 endif
 
-.PHONY: run test lint browser
+.PHONY: run test test-core test-encoders lint browser
 
 run: .venv/installed
 	$(BIN)/ecotone serve
 
-test: lint browser
+test: test-core test-encoders
+
+test-core: lint browser
 	$(BIN)/pytest
+
+# One process, since importing the encoders' libraries takes as long as many tests.
+test-encoders: .venv-encoders/installed
+	.venv-encoders/bin/pytest --numprocesses 0 tests/encoders
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -24,9 +30,9 @@ lint: .venv/installed-test
 browser: .venv/installed-test
 	@command -v chromium >/dev/null || $(BIN)/playwright install --with-deps chromium
 
-$(BIN)/python:
+$(BIN)/python .venv-encoders/bin/python: %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Ecotone needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+	$(PYTHON) -m venv $* || { rm -rf $*; exit 1; }
 
 # TORCH picks a build of PyTorch, as in `make test TORCH=torch==2.13.0`.
 .venv/installed: pyproject.toml | $(BIN)/python
@@ -36,4 +42,11 @@ $(BIN)/python:
 
 .venv/installed-test: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[test]'
+	@touch $@
+
+# The extra has its own environment, so that the other tests prove that nothing else needs it.
+# ENCODERS_TORCH picks a matching pair of PyTorch and torchvision.
+.venv-encoders/installed: pyproject.toml | .venv-encoders/bin/python
+	.venv-encoders/bin/pip install --quiet --no-compile $(ENCODERS_TORCH) --editable '.[encoders]' \
+		hypothesis pytest pytest-xdist
 	@touch $@

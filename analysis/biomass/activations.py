@@ -10,7 +10,7 @@ from analysis.io.rasters import window_grid
 from analysis.io.source import Source
 from analysis.spatial.tiles import Grid
 
-WINDOW_PIXELS = 256
+WINDOW_PIXELS, ENCODED_WINDOW_CELLS = 256, 42  # an encoder takes a pass for each cell
 
 
 def activation_colours(
@@ -23,13 +23,18 @@ def activation_colours(
     """
     import torch
 
+    from analysis.biomass.encoders.mapping import EncoderPredictor
     from analysis.biomass.heads import FcnFilm, Mlp
     from analysis.device import choose_device
 
     inputs = open_inputs(model.description, layers)[0]
     assert inputs.sample
     row, column, sample_height, sample_width = inputs.sample
-    height, width = min(WINDOW_PIXELS, inputs.grid.height), min(WINDOW_PIXELS, inputs.grid.width)
+    description = model.description
+    side = ENCODED_WINDOW_CELLS * description.step if description.encoder else WINDOW_PIXELS
+    height, width = (
+        min(side, WINDOW_PIXELS, size) for size in (inputs.grid.height, inputs.grid.width)
+    )
     row = min(max(row - (height - sample_height) // 2, 0), inputs.grid.height - height)
     column = min(max(column - (width - sample_width) // 2, 0), inputs.grid.width - width)
     window, core = inputs.widen((row, column, height, width))
@@ -37,7 +42,9 @@ def activation_colours(
 
     chosen = choose_device(device)
     network, hidden = model.network().to(chosen), torch.from_numpy(values).to(chosen)
-    if isinstance(network, FcnFilm):
+    if description.encoder:
+        hidden = torch.from_numpy(EncoderPredictor(model, chosen).activations(values))
+    elif isinstance(network, FcnFilm):
         member = torch.zeros(1, dtype=torch.long, device=chosen)
         hidden = network.hidden(hidden[None].permute(0, 3, 1, 2), member)[0].permute(1, 2, 0)
     elif isinstance(network, Mlp):
@@ -50,8 +57,10 @@ def activation_colours(
 
 def principal_colours(vectors: np.ndarray) -> np.ndarray:
     """(n, width) -> (n, 3) uint8: the leading components, each stretched over its middle 96%."""
-    centred = vectors - vectors.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :3]
+    from scipy.linalg import eigh
+
+    centred, width = vectors - vectors.mean(axis=0), vectors.shape[1]
+    axes = eigh(centred.T @ centred, subset_by_index=(max(width - 3, 0), width - 1))[1][:, ::-1]
     scores = np.pad(centred @ axes, [(0, 0), (0, 3 - axes.shape[1])])
     low, high = np.percentile(scores, [2, 98], axis=0)
     return (255 * np.clip((scores - low) / np.maximum(high - low, 1e-12), 0, 1)).astype(np.uint8)

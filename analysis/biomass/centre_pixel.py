@@ -2,6 +2,7 @@
 
 import timeit
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis import progress
+from analysis.biomass.encoders.frozen import PATCHES_PER_PASS
+from analysis.biomass.encoders.stored import EncodedSamples
 from analysis.biomass.heads import FcnFilm, ResidualBlock, SeparableConvolution
 from analysis.biomass.model import Description, Model
 from analysis.biomass.rows import in_chunks
@@ -51,8 +54,18 @@ def _narrowing(layer: SeparableConvolution, values: Tensor, radius: int) -> Tens
 
 def read_inputs(samples: Samples, description: Description, rows: np.ndarray) -> Tensor:
     """The network's input, standardised: (n, channels) or (n, side, side, channels)."""
+    if isinstance(samples, EncodedSamples):
+        return samples.features(rows)
     values = samples.patches(rows) if description.radius else samples.centres(rows)
     return torch.from_numpy(description.standardise(values))
+
+
+def input_bytes(samples: Samples, description: Description) -> int:
+    """The size of one row of `read_inputs`."""
+    if isinstance(samples, EncodedSamples):
+        return 2 * samples.encoded.features.shape[1]
+    side = samples.inputs.patch_pixels if description.radius else 1
+    return 4 * side**2 * len(description.mean)
 
 
 @torch.no_grad()
@@ -67,8 +80,7 @@ def predict_agb(network: nn.Module, description: Description, inputs: Tensor) ->
         )
     else:
         outputs = network(inputs)
-    agb = (outputs * description.agb_scale + description.agb_mean).clamp_min(0)
-    return agb.mean(dim=1).cpu().numpy()
+    return description.agb(outputs).mean(dim=1).cpu().numpy()
 
 
 def predict_samples(
@@ -83,12 +95,21 @@ def predict_samples(
 def measure_throughput(
     model: Model, samples: Samples, rows: np.ndarray, device: str
 ) -> tuple[float, str]:
-    """Samples per second for all members, from memory, at best of five passes; and on what."""
+    """Samples per second for all members, from memory, at best of five passes; and on what.
+
+    A frozen encoder's time counts, though training did not pay it at each epoch.
+    """
     chosen, description = choose_device(device), model.description
     network = model.network().to(chosen)
-    batch = np.array(rows[: _rows_per_pass(network, description, samples)])
-    inputs = read_inputs(samples, description, batch)
-    seconds = timeit.repeat(lambda: predict_agb(network, description, inputs), repeat=5, number=1)
+    if isinstance(samples, EncodedSamples):
+        batch = np.array(rows[: PATCHES_PER_PASS[chosen.type]])
+        prepare = partial(samples.open_encoder().features, samples.patches(batch))
+    else:
+        batch = np.array(rows[: _rows_per_pass(network, description, samples)])
+        prepare = partial(torch.as_tensor, read_inputs(samples, description, batch))
+    seconds = timeit.repeat(
+        lambda: predict_agb(network, description, prepare()), repeat=5, number=1
+    )
     threads = torch.get_num_threads()
     processor = f"CPU, {threads} thread{'s' * (threads > 1)}"
     hardware = torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else processor
@@ -96,5 +117,8 @@ def measure_throughput(
 
 
 def _rows_per_pass(network: nn.Module, description: Description, samples: Samples) -> int:
+    kind = next(network.parameters()).device.type
+    if description.encoder:
+        return 2 * PATCHES_PER_PASS[kind]
     side = samples.inputs.patch_pixels if description.radius else 1
-    return max(1, PIXELS_PER_PASS[next(network.parameters()).device.type] // side**2)
+    return max(1, PIXELS_PER_PASS[kind] // side**2)

@@ -15,6 +15,7 @@ import pandas as pd
 
 from analysis import progress
 from analysis.biomass.blocks import Blocks
+from analysis.biomass.encoders.stored import Encoded, EncodedSamples
 from analysis.biomass.model import Model
 from analysis.biomass.protocols import Protocols, TooFewSamples
 from analysis.biomass.results import (
@@ -50,11 +51,17 @@ class Experiment:
     device: str
     coordinates: bool = True
     fits: int = 1
+    encoded: Encoded | None = None
 
     def __post_init__(self) -> None:
-        self.samples = Samples(self.footprints, self.inputs, self.files, self.coordinates)
+        read = self.footprints, self.inputs, self.files
+        self.samples = (
+            EncodedSamples(*read, self.encoded, self.device)
+            if self.encoded
+            else Samples(*read, self.coordinates)
+        )
         self.protocols = Protocols(self.footprints, self.blocks, self.splits, self.folder)
-        self.names = self.files.name, self.head.name if self.head else "lp"
+        self.names = self.samples.stack.name, self.head.name if self.head else "lp"
         self._begun = 0
 
     def fit(self, pool: np.ndarray) -> Fit:

@@ -153,12 +153,15 @@ def choose_predictor(
     """`auto` takes bfloat16 where the hardware has it and a sample of this map stays accurate."""
     import torch
 
+    from analysis.biomass.encoders.mapping import EncoderPredictor
     from analysis.biomass.predictor import Predictor
     from analysis.device import choose_device, has_fast_bfloat16
 
     if precision not in ("auto", "float32", "bfloat16"):
         raise InputError(f"Unknown precision {precision!r}: choose auto, float32 or bfloat16.")
     chosen, convolves = choose_device(device), model.description.head == "fcn_film"
+    if model.description.encoder:
+        return EncoderPredictor(model, chosen)
     reduced = precision == "bfloat16"
     if precision == "auto" and convolves and has_fast_bfloat16(chosen) and inputs.sample:
         values, valid = inputs.read(inputs.sample)

@@ -42,8 +42,8 @@ class MapInputs:
     def widen(self, block: Block) -> tuple[Block, tuple[slice, slice]]:
         """`block` with all that bears on it inside the raster, and where `block` lies in that."""
         row, column, height, width = block
-        halo = self.description.radius
-        top, left = max(row - halo, 0), max(column - halo, 0)
+        halo, step = self.description.radius, self.description.step
+        top, left = (max(start - halo, 0) // step * step for start in (row, column))
         bottom = min(row + height + halo, self.grid.height)
         right = min(column + width + halo, self.grid.width)
         core = slice(row - top, row - top + height), slice(column - left, column - left + width)

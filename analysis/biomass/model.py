@@ -13,14 +13,15 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from analysis.biomass.encoders.record import EncoderRecord, MapStep
 from analysis.biomass.features import Stack
 from analysis.errors import InputError
 from analysis.files import replacing
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
-FORMAT = 1
+FORMAT = 2
 Scale = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -43,11 +44,13 @@ class Description:
     ----------
     mean, scale : per channel; the network sees (value − mean) / scale, and 0 for a missing value.
     agb_mean, agb_scale : a member's AGB in Mg/ha is output × scale + mean, clipped at 0.
-    width, blocks : of `fcn_film`; other heads ignore them.
+    width, blocks : of `fcn_film`, and the first also of `upernet`; other heads ignore them.
     pixel_m : the pixel size of the training patches, if there were any.
+    encoder : the frozen encoder of `upernet`, whose label is the stack's name.
+    step : a map has one prediction for each square of this many pixels a side.
     """
 
-    head: Literal["lp", "mlp", "fcn_film"]
+    head: Literal["lp", "mlp", "fcn_film", "upernet"]
     stack: Stack
     mean: tuple[FiniteFloat, ...]
     scale: tuple[Scale, ...]
@@ -58,16 +61,22 @@ class Description:
     blocks: Annotated[int, Field(ge=1, le=32)] = 8
     pixel_m: Scale | None = None
     trained_on: Provenance = Provenance()
+    encoder: EncoderRecord | None = None
+    step: MapStep = 1
 
     def __post_init__(self) -> None:
         if not (
             self.stack.layers and len(self.mean) == len(self.scale) == len(self.stack.channels)
         ):
             raise ValueError("the normalisation does not match the channels")
+        if (self.head == "upernet") != bool(self.encoder):
+            raise ValueError("upernet, and only upernet, has an encoder")
 
     @property
     def radius(self) -> int:
         """How many pixels around a pixel bear on its prediction."""
+        if self.encoder:
+            return self.encoder.patch_pixels // 2 + self.step // 2
         return 2 * self.blocks if self.head == "fcn_film" else 0
 
     def standardise(self, channels: np.ndarray) -> np.ndarray:
@@ -77,10 +86,17 @@ class Description:
         values[np.isnan(values)] = 0
         return values
 
+    def agb(self, outputs: "Tensor") -> "Tensor":
+        """The network's outputs -> Mg/ha."""
+        return (outputs * self.agb_scale + self.agb_mean).clamp_min(0)
+
     def new_network(self, dropout: float = 0.0) -> "nn.Module":
         """The head with random weights."""
+        from analysis.biomass.encoders.decoder import CentreUperNet
         from analysis.biomass.heads import FcnFilm, LinearProbe, Mlp
 
+        if self.encoder:
+            return CentreUperNet(self.encoder.levels, self.width)
         channels = len(self.mean)
         if self.head == "fcn_film":
             return FcnFilm(channels, self.width, self.blocks, self.members)
@@ -106,6 +122,10 @@ class Model:
         """The trained head, on the CPU, in evaluation mode."""
         import torch
 
+        from analysis.biomass.encoders.decoder import decoder_class
+
+        if self.description.encoder:  # its library must not be imported under the meta device
+            decoder_class()
         with torch.device("meta"):
             network = self.description.new_network()
         state = {name: torch.tensor(weight) for name, weight in self.weights.items()}

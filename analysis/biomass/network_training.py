@@ -1,4 +1,4 @@
-"""Gradient descent for `mlp` and `fcn_film`: streamed, stopped early, and resumable."""
+"""Gradient descent for every head but `lp`: streamed, stopped early, and resumable."""
 
 import copy
 import json
@@ -14,12 +14,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from analysis.biomass.centre_pixel import centre_output, predict_samples, read_inputs
+from analysis.biomass.centre_pixel import centre_output, input_bytes, predict_samples, read_inputs
 from analysis.biomass.heads import FcnFilm
 from analysis.biomass.model import Description, Model
 from analysis.biomass.protocols import Split
 from analysis.biomass.samples import Samples
-from analysis.biomass.settings import FcnSettings, MlpSettings
+from analysis.biomass.settings import FcnSettings, MlpSettings, UperNetSettings
 from analysis.device import choose_device, has_fast_bfloat16
 from analysis.errors import InputError
 from analysis.files import replacing
@@ -47,7 +47,7 @@ def train_network(
     samples: Samples,
     split: Split,
     description: Description,
-    settings: MlpSettings | FcnSettings,
+    settings: MlpSettings | FcnSettings | UperNetSettings,
     checkpoints: Path,
     device: str,
     report: Callable[[float], None],
@@ -74,7 +74,7 @@ class Trainer:
         samples: Samples,
         rows: np.ndarray,
         description: Description,
-        settings: MlpSettings | FcnSettings,
+        settings: MlpSettings | FcnSettings | UperNetSettings,
         checkpoint: Path,
         device: str,
     ) -> None:
@@ -94,13 +94,12 @@ class Trainer:
         )
         self.position = Position()
         self.reduced = (
-            isinstance(settings, FcnSettings)
+            not isinstance(settings, MlpSettings)
             and settings.mixed_precision
             and has_fast_bfloat16(self.device)
             and (self.device.type == "cuda" or settings.width >= LEAST_CPU_BFLOAT16_WIDTH)
         )
-        side = samples.inputs.patch_pixels if description.radius else 1
-        load_rows = min(LOAD_BYTES // (4 * side**2 * len(description.mean)), MOST_LOAD_ROWS)
+        load_rows = min(LOAD_BYTES // input_bytes(samples, description), MOST_LOAD_ROWS)
         self.loads = -(-len(rows) // max(load_rows, 2 * RUNS_PER_LOAD))
         self._only_load: tuple[Tensor, Tensor] | None = None
 
@@ -177,9 +176,9 @@ class Trainer:
         position.squared_error += float(squared_error)
 
     def _loss(self, inputs: Tensor, targets: Tensor, members: Tensor) -> Tensor:
-        if not isinstance(self.network, FcnFilm):
-            return (self.network(inputs) - targets[:, None]).square().mean()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.reduced):
+            if not isinstance(self.network, FcnFilm):
+                return (self.network(inputs) - targets[:, None]).square().mean()
             outputs = centre_output(self.network, inputs.permute(0, 3, 1, 2), members)
         return (outputs - targets).square().mean()
 

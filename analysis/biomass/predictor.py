@@ -80,6 +80,12 @@ class Predictor:
             bands.append((members - bands[0]).square().sum(dim=0).div(len(members) - 1).sqrt())
         return torch.stack(bands, dim=-1).cpu().numpy()
 
+    def at_centres(self, patches: np.ndarray) -> np.ndarray:
+        """Standardised (n, side, side, channels) -> (n,) Mg/ha. Side by side, they are a raster."""
+        side = patches.shape[1]
+        raster = patches.swapaxes(0, 1).reshape(side, -1, patches.shape[-1])
+        return self(raster)[side // 2, side // 2 :: side, 0]
+
     @torch.inference_mode()
     def members(self, values: Tensor) -> Tensor:
         """Each member's AGB, (members, rows, columns) float32 on the device."""
@@ -92,7 +98,7 @@ class Predictor:
             chunks = values.flatten(0, 1).split(VECTORS_AT_ONCE[self.device.type])
             outputs = torch.cat([self.network(chunk) for chunk in chunks]).T
             outputs = outputs.unflatten(1, values.shape[:2])
-        return (outputs * self.description.agb_scale + self.description.agb_mean).clamp_min(0)
+        return self.description.agb(outputs)
 
     def _bands(self, values: Tensor) -> list[Tensor]:
         if self.whole:

@@ -8,8 +8,14 @@ import pandas as pd
 from analysis.metrics import regression_scores
 from analysis.spatial.tiles import Grid
 
-HEADS = {"lp": "Linear probe", "mlp": "MLP", "fcn_film": "FCN-FiLM"}
-INPUTS = {"aef": "AEF", "tessera": "TESSERA", "aef+": "AEF+", "agbd": "AGBD features"}
+HEADS = {"lp": "Linear probe", "mlp": "MLP", "fcn_film": "FCN-FiLM", "upernet": "UPerNet"}
+INPUTS = {
+    "aef": "AEF",
+    "tessera": "TESSERA",
+    "aef+": "AEF+",
+    "agbd": "AGBD features",
+    "sentinel2": "Sentinel-2",
+}
 PROTOCOLS = {
     "blocks": "Held-out blocks",
     "given_split": "Given split",

@@ -168,11 +168,11 @@ def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> In
     }
     stack = input_stack(files.name, {name: _describe(name, opened[name]) for name in opened})
     count, side, channels = len(footprints), files.patch_pixels, len(stack.channels)
-    usable = np.memmap(folder / "usable", bool, "w+", shape=count)
-    centres = np.memmap(folder / "centres", "f4", "w+", shape=(count, channels))
+    usable = _zeros(folder / "usable", "?", count)
+    centres = _zeros(folder / "centres", "f4", count, channels)
     # Half precision is far finer than the 8 bits that AEF is published in.
     patches = ArrayFile(folder / "patches", "f2" if stack.layers[0].product == AEF else "f4")
-    patch_of = np.memmap(folder / "patch_of", "i8", "w+", shape=count) if side > 1 else None
+    patch_of = _zeros(folder / "patch_of", "i8", count) if side > 1 else None
     pixel_m = 0.0
     for part in chunks(count):
         years, done = footprints.year[part], part.start
@@ -189,6 +189,14 @@ def _from_rasters(footprints: Footprints, files: InputFiles, folder: Path) -> In
                         progress.report(done / count)
     stored = patches.mapped() if side > 1 else None
     return Inputs(stack, usable, centres, side, pixel_m or None, stored, patch_of)
+
+
+def _zeros(path: Path, dtype: str, *shape: int) -> np.ndarray:
+    """Written out, since filling a sparse file's map on a full disk kills the process."""
+    file = ArrayFile(path, dtype)
+    for rows in chunks(shape[0]):
+        file.append(np.zeros((rows.stop - rows.start, *shape[1:]), dtype))
+    return file.mapped()
 
 
 def _describe(name: str, by_year: dict[int | None, list[Raster]]) -> Layer:

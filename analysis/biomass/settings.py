@@ -1,20 +1,25 @@
 """The `[biomass]` section of a study."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
+from analysis.biomass.encoders.record import EncoderName, InputPixels, MapStep, Offset
+from analysis.biomass.encoders.table import ENCODERS, known_name, weights_file_name
 from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers_of
+from analysis.errors import InputError
 from analysis.io.agb_maps import AgbMapSource
 from analysis.io.exclusions import ExclusionSource
 from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.predictions import PredictionsSource
 from analysis.io.rasters import RasterSource
 from analysis.io.sample_tables import Columns, SamplesSource
-from analysis.io.source import Settings
+from analysis.io.source import Settings, Source
 
-Head = Literal["lp", "mlp", "fcn_film"]
+Head = Literal["lp", "mlp", "fcn_film", "upernet"]
 Protocol = Literal["blocks", "regions", "years", "lite", "given_split"]
+ENCODED_LAYER = "sentinel2"
 ANCILLARY_LAYERS = {*STACK_LAYERS["agbd"], *OPTIONAL_AGBD_LAYERS}
 
 
@@ -109,6 +114,80 @@ class FcnSettings(NetworkSettings):
     members: int = Field(default=3, ge=1, le=32)
 
 
+class UperNetSettings(NetworkSettings):
+    """`[biomass.upernet]`: the decoder, of `width` channels, that is trained on each encoder.
+
+    Attributes
+    ----------
+    disk_gb : the most that one encoder's stored features may take.
+    map_step_pixels : a map has one prediction for each square of this side.
+    sentinel2_offset : what has been added to the layer's integers; 1000 in ESA's files since 2022.
+    """
+
+    name: ClassVar[Head] = "upernet"
+    epochs: PositiveInt = 20
+    patience: PositiveInt = 5
+    mixed_precision: bool = True
+    width: int = Field(default=256, ge=2, le=2048)
+    disk_gb: float = Field(default=10, ge=0)
+    map_step_pixels: MapStep = 3
+    sentinel2_offset: Offset = 0
+
+
+class WeightsSource(Source):
+    """An encoder's weights: their file, or a folder that holds it under its published name."""
+
+    file_in_folder: str
+
+    def files(self) -> list[Path]:
+        found, *others = super().files()
+        path = found / self.file_in_folder if found.is_dir() else found
+        if others or not path.is_file():
+            raise InputError(
+                f"{self.name} must be one file, or a folder with {self.file_in_folder}."
+            )
+        return [path]
+
+
+class EncoderSettings(Settings):
+    """One of `encoders`, or just its name.
+
+    Attributes
+    ----------
+    weights : by default the publisher's, from Hugging Face.
+    input_pixels : for a timm backbone, the side that a patch is enlarged to.
+    """
+
+    name: EncoderName
+    weights: Literal["random"] | WeightsSource | None = None
+    input_pixels: InputPixels | None = None
+    title: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare_names(cls, value: Any) -> Any:
+        options = dict(value) if isinstance(value, dict) else {"name": value}
+        name, path = known_name(str(options.get("name"))), options.get("weights", "random")
+        if isinstance(path, str | Path | dict) and path != "random":
+            table = path if isinstance(path, dict) else {"path": path}
+            options["weights"] = table | {"file_in_folder": weights_file_name(name)}
+        if name in ENCODERS and options.get("input_pixels"):
+            raise ValueError(f"{name} has a fixed input size, so leave out input_pixels")
+        return options
+
+    @property
+    def label(self) -> str:
+        """Its name in every table and figure, which always tells of random weights."""
+        title = self.title or self.name.rpartition("/")[2]
+        return title + " (random weights)" * (self.weights == "random")
+
+    def origin(self) -> Path | Literal["hub", "random"]:
+        """Where the weights come from."""
+        return (
+            self.weights.files()[0] if isinstance(self.weights, Source) else self.weights or "hub"
+        )
+
+
 class BiomassSettings(Settings):
     """The inputs and choices of the biomass method.
 
@@ -120,9 +199,11 @@ class BiomassSettings(Settings):
     inputs : the stacks to compare: `aef`, `tessera`, `aef+`, `agbd`, or the name of a layer or of
         the table's vectors. By default, every embedding.
     agbd_extras : the optional layers of the input `agbd` to take from AGBD files.
+    encoders : frozen encoders of the layer `sentinel2`. Each is scored under the head `upernet`.
     protocols : held-out `blocks` are always scored, unless `given_split` replaces them.
     transfer_heads : those that also run `regions`, `years` and `lite`; by default all.
     patch_pixels : the side of the patch around a footprint.
+    reference_samples : the most training samples that applicability compares each pixel with.
     """
 
     samples: SamplesSource | None = None
@@ -130,13 +211,16 @@ class BiomassSettings(Settings):
     inputs: tuple[str, ...] = ()
     agbd_extras: tuple[Literal["canopy_height", "day_of_year"], ...] = ()
     heads: tuple[Head, ...] = Field(default=("lp", "mlp"), min_length=1)
+    encoders: tuple[EncoderSettings, ...] = ()
     protocols: tuple[Protocol, ...] = ("blocks",)
     transfer_heads: tuple[Head, ...] = ()
     patch_pixels: int = Field(default=25, ge=1, le=129)
+    reference_samples: int = Field(default=5000, ge=100, le=100_000)
     exclude: ExclusionSource | None = None
     splits: SplitSettings = SplitSettings()
     mlp: MlpSettings = MlpSettings()
     fcn_film: FcnSettings = FcnSettings()
+    upernet: UperNetSettings = UperNetSettings()
     scenes: tuple[SceneSettings, ...] = ()
     predictions: tuple[PredictionsSource, ...] = ()
 
@@ -145,9 +229,13 @@ class BiomassSettings(Settings):
         """`inputs`, or what the samples and layers offer."""
         if not self.samples:
             return []
+        if set(self.heads) == {"upernet"}:
+            return [ENCODED_LAYER]
         named = self.samples.features if isinstance(self.samples.features, dict) else {}
         embeddings = [*named, *(name for name in self.layers if name not in ANCILLARY_LAYERS)]
-        if self.layers or self._in_hdf5:
+        if self.encoders and not (self._in_hdf5 or set(STACK_LAYERS["agbd"]) <= set(self.layers)):
+            otherwise = [ENCODED_LAYER]
+        elif self.layers or self._in_hdf5:
             otherwise = ["agbd"]
         else:  # a table's one set of vectors takes the name of the layer that the scenes give
             mapped = [
@@ -155,6 +243,13 @@ class BiomassSettings(Settings):
             ]
             otherwise = mapped[:1] or ["embedding"]
         return list(dict.fromkeys(self.inputs or embeddings or otherwise))
+
+    @property
+    def models(self) -> list[tuple[str, str]]:
+        """Each input, or encoder's label, with each head that is trained on it."""
+        heads = [head for head in dict.fromkeys(self.heads) if head != "upernet"]
+        own = [(features, head) for head in heads for features in self.input_names]
+        return own + [(encoder.label, "upernet") for encoder in self.encoders]
 
     @property
     def table_vectors(self) -> dict[str, Columns]:
@@ -169,12 +264,14 @@ class BiomassSettings(Settings):
 
     def layer_names(self, input_name: str) -> tuple[str, ...]:
         """The layers that this study's models of an input read, in training and for a map."""
+        if input_name in (encoder.label for encoder in self.encoders):
+            return (ENCODED_LAYER,)
         return layers_of(input_name, [*self.layers, *self.agbd_extras])
 
     def mapped_inputs(self, scene: SceneSettings) -> list[str]:
-        """The inputs whose layers the scene gives."""
-        given = set(scene.layers)
-        return [name for name in self.input_names if given.issuperset(self.layer_names(name))]
+        """The inputs and encoders' labels whose layers the scene gives."""
+        given, names = set(scene.layers), dict.fromkeys(features for features, _ in self.models)
+        return [name for name in names if given.issuperset(self.layer_names(name))]
 
     @property
     def _in_hdf5(self) -> bool:
@@ -183,7 +280,7 @@ class BiomassSettings(Settings):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not self.samples:
-            if self.layers or any(scene.layers for scene in self.scenes):
+            if self.layers or self.encoders or any(scene.layers for scene in self.scenes):
                 raise ValueError("samples is missing, so there is no model to map layers with")
             if not (self.predictions or self.scenes):
                 raise ValueError("give samples, or ready-made predictions or scenes")
@@ -192,11 +289,13 @@ class BiomassSettings(Settings):
                 raise ValueError(f"give each entry of the layer {name!r} a year of its own")
         if {"blocks", "given_split"} <= set(self.protocols):
             raise ValueError("protocols may hold blocks or given_split, but not both")
-        if not set(self.transfer_heads) <= set(self.heads):
+        if not set(self.transfer_heads) <= {*self.heads, *(head for _, head in self.models)}:
             raise ValueError("each of transfer_heads must also be in heads")
         if "fcn_film" in self.heads and self.table_vectors:
             raise ValueError("fcn_film needs patches, so every input must come from layers")
+        self._check_encoders()
         known = {*self.layers, *STACK_LAYERS, *self.table_vectors}
+        known |= {ENCODED_LAYER} if self._in_hdf5 else set()
         if unknown := [name for name in self.input_names if name not in known]:
             raise ValueError(
                 f"the input {unknown[0]!r} is neither among the layers nor the features"
@@ -210,3 +309,14 @@ class BiomassSettings(Settings):
         if len({scene.name for scene in self.scenes}) < len(self.scenes):
             raise ValueError("each scene needs a name of its own")
         return self
+
+    def _check_encoders(self) -> None:
+        if "upernet" in self.heads and not self.encoders:
+            raise ValueError("the head upernet needs encoders")
+        if self.encoders and not (self._in_hdf5 or ENCODED_LAYER in self.layers):
+            raise ValueError(f"encoders need {ENCODED_LAYER} under [biomass.layers]")
+        taken = {name.casefold() for name in (*self.input_names, *STACK_LAYERS, ENCODED_LAYER)}
+        for label in (encoder.label for encoder in self.encoders):
+            if label.casefold() in taken:
+                raise ValueError(f"{label} is named twice: give that encoder a title of its own")
+            taken.add(label.casefold())

@@ -7,6 +7,8 @@ import pandas as pd
 
 from analysis.biomass import experiments, findings, outputs
 from analysis.biomass.blocks import TEST_FOLD, Blocks, assign_blocks
+from analysis.biomass.encoders.gallery import Gallery, encoder_gallery
+from analysis.biomass.encoders.stored import encode_samples
 from analysis.biomass.features import STACK_LAYERS
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene, Transfer, model_title
@@ -14,7 +16,7 @@ from analysis.biomass.samples import InputFiles, extract_inputs
 from analysis.biomass.scene_stages import Mapper, SceneStages
 from analysis.biomass.scenes import training_places
 from analysis.biomass.scores import score_ready_made
-from analysis.biomass.settings import BiomassSettings, SceneSettings
+from analysis.biomass.settings import ENCODED_LAYER, BiomassSettings, EncoderSettings, SceneSettings
 from analysis.biomass.training import Fit
 from analysis.biomass.trust import Trust, assess_model
 from analysis.cache import Cache, Stage
@@ -34,6 +36,7 @@ class BiomassStages:
     ----------
     footprints, blocks : None in a study without samples.
     benchmarks : each head on each input, then the ready-made predictions.
+    galleries : what each frozen encoder sees.
     transfers : the regional, temporal and Lite comparisons.
     mappers : by input and head, the model that maps the scenes: that of fold 1.
     trusts : those models' applicability and intervals, by title.
@@ -54,11 +57,8 @@ class BiomassStages:
         self._plan_samples()
         # Quick results come first, so that a page can show them while the rest are computed.
         ready_made = [self._plan_ready_made(source) for source in settings.predictions]
-        fits = {
-            (features, head): self._plan_benchmark(features, head)
-            for head in dict.fromkeys(settings.heads)
-            for features in settings.input_names
-        }
+        self.galleries = [self._plan_encoder(encoder) for encoder in settings.encoders]
+        fits = {model: self._plan_benchmark(*model) for model in settings.models}
         self.benchmarks += ready_made
         self._stages += self.trusts.values()
         self.mapped = {scene.name: self.plan_scene(scene) for scene in settings.scenes}
@@ -67,7 +67,7 @@ class BiomassStages:
         }
         self._stages += [stage for scene in self.mapped.values() for stage in scene.stages()]
         for (features, head), folds in fits.items():
-            if head in (settings.transfer_heads or settings.heads):
+            if head in (settings.transfer_heads or [head]):
                 self._plan_transfers(features, head, folds)
 
     def stages(self) -> list[Stage]:
@@ -176,7 +176,8 @@ class BiomassStages:
     def _known(self, features: str | None, head: str) -> tuple[str, str]:
         if not self.settings.samples:
             raise InputError("The study has no [biomass] samples to train a model on.")
-        features = features or self.settings.input_names[0]
+        own = (features for features, other in self.mappers if other == head)
+        features = features or next(own, self.settings.input_names[0])
         if (features, head) not in self.mappers:
             models = ", ".join(f"{head} on {features}" for features, head in self.mappers)
             raise InputError(f"The study has no model {head} on {features}, only {models}.")
@@ -198,8 +199,10 @@ class BiomassStages:
         )
         exclude = settings.exclude
         excluded = exclude and self._add("Reading the exclusions", read_exclusions, source=exclude)
-        for name in settings.input_names:
+        encoded = [ENCODED_LAYER] * bool(settings.encoders)
+        for name in dict.fromkeys([*settings.input_names, *encoded]):
             needed = settings.layer_names(name)
+            in_patches = "fcn_film" in settings.heads or name in encoded
             files = InputFiles(
                 name=name,
                 samples=settings.samples,
@@ -207,7 +210,7 @@ class BiomassStages:
                 layers={
                     layer: settings.layers[layer] for layer in needed if layer in settings.layers
                 },
-                patch_pixels=settings.patch_pixels if "fcn_film" in settings.heads else 1,
+                patch_pixels=settings.patch_pixels if in_patches else 1,
             )
             title = f"Reading {name} at the footprints"
             inputs = self._add(title, extract_inputs, footprints=self.footprints, files=files)
@@ -223,6 +226,22 @@ class BiomassStages:
             exclusion_m=exclude.radius_m if exclude else 0,
         )
         self._readers += [self.footprints, self.blocks]
+
+    def _plan_encoder(self, encoder: EncoderSettings) -> Stage[Gallery]:
+        decoder, sentinel2 = self.settings.upernet, self._inputs[ENCODED_LAYER]
+        encoded = self._add(
+            f"Encoding the samples with {encoder.label}",
+            encode_samples,
+            footprints=self.footprints,
+            encoder=encoder,
+            disk_gb=decoder.disk_gb,
+            offset=decoder.sentinel2_offset,
+            device=self._device,
+            **sentinel2,
+        )
+        self._inputs[encoder.label] = sentinel2 | {"encoded": encoded}
+        title = f"Colouring the features of {encoder.label}"
+        return self._add(title, encoder_gallery, **self._experiment(encoder.label, "upernet"))
 
     def _plan_ready_made(self, source: PredictionsSource) -> Stage[Benchmark]:
         pairs = self._add(f"Reading {source.name}", read_predictions, source=source)
@@ -275,6 +294,7 @@ class BiomassStages:
             fit=fit,
             without_folds=fit.arguments["folds"],
             benchmark=benchmark,
+            most_samples=self.settings.reference_samples,
             **self._experiment(features, head),
         )
 
@@ -300,15 +320,31 @@ def plan_final_model(
     settings: BiomassSettings, head: str, features: str | None, cache: Cache, device: str
 ) -> tuple[Stage[Fit], Stage[Trust]]:
     """A fit to every sample that has this input, and its limits, which take the folds' fits too."""
-    if features and features not in settings.input_names:
+    if head == "upernet":
+        chosen: dict[str, tuple] = {"encoders": (_chosen_encoder(settings, features),)}
+    elif features and features not in settings.input_names:
         raise InputError(
             f"The study has no input {features!r}, only {listed(settings.input_names)}."
         )
-    inputs = (features,) if features else tuple(settings.input_names[:1])
-    alone = settings.model_copy(update={"inputs": inputs, "heads": (head,), "scenes": ()})
+    else:
+        inputs = (features,) if features else tuple(settings.input_names[:1])
+        chosen = {"inputs": inputs, "encoders": ()}
+    alone = settings.model_copy(update=chosen | {"heads": (head,), "scenes": ()})
     if head == "fcn_film" and alone.table_vectors:
         raise InputError("fcn_film needs patches, but the study's samples are single vectors.")
     stages = BiomassStages(alone, cache, device)
-    model = stages._known(features, head)
+    model = stages._known(None, head)
     fit = stages._fit(*model, None)
     return fit, stages._trust(*model, fit, stages.benchmarks[0])
+
+
+def _chosen_encoder(settings: BiomassSettings, wanted: str | None) -> EncoderSettings:
+    """The encoder of that label or, failing that, name; by default the first."""
+    if not (encoders := settings.encoders):
+        raise InputError("upernet needs a frozen encoder: list one under `encoders` in [biomass].")
+    names = {one.name.casefold(): one for one in reversed(encoders)}
+    names |= {one.label.casefold(): one for one in encoders}
+    if wanted and wanted.casefold() not in names:
+        labels = listed([one.label for one in encoders])
+        raise InputError(f"The study has no encoder {wanted!r}, only {labels}.")
+    return names[wanted.casefold()] if wanted else encoders[0]

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 
 from analysis import progress
+from analysis.biomass.encoders.stored import EncodedSamples
 from analysis.biomass.features import COORDINATES, STACK_LAYERS
 from analysis.biomass.model import Description, Model, Provenance
 from analysis.biomass.protocols import Split
 from analysis.biomass.rows import in_chunks
 from analysis.biomass.samples import Samples
-from analysis.biomass.settings import FcnSettings, MlpSettings
+from analysis.biomass.settings import FcnSettings, MlpSettings, UperNetSettings
 
 # Ridge penalties per sample, on standardised channels.
 PENALTIES = 10.0 ** np.arange(-7, 2.1, 0.5)
 CURVE_TYPES = {"epoch": int, "training_rmse": float, "validation_rmse": float, "chosen": bool}
 VECTORS_PER_READ = 16_384
 
-HeadSettings = MlpSettings | FcnSettings | None
+HeadSettings = MlpSettings | FcnSettings | UperNetSettings | None
 """A head, told by its settings; `lp` has none."""
 
 
@@ -97,6 +98,8 @@ def describe(samples: Samples, pool: np.ndarray, head: HeadSettings) -> Descript
         float(scale[-1]),
         pixel_m=samples.inputs.pixel_m,
         trained_on=trained_on,
+        encoder=samples.encoded.record if isinstance(samples, EncodedSamples) else None,
+        step=head.map_step_pixels if isinstance(head, UperNetSettings) else 1,
         **(head.model_dump(include={"members", "width", "blocks"}) if head else {}),
     )
 

@@ -15,8 +15,7 @@ from analysis.biomass.results import Benchmark
 from analysis.biomass.rows import draw_at_most
 from analysis.biomass.training import Fit
 
-MOST_REFERENCE_SAMPLES = 5000
-IMPORTANCE_VECTORS, IMPORTANCE_PATCHES = 2000, 64
+IMPORTANCE_VECTORS, IMPORTANCE_PATCHES, IMPORTANCE_ENCODED_PATCHES = 2000, 64, 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ def assess_model(
     fit: Fit,
     without_folds: list[int],
     benchmark: Benchmark,
+    most_samples: int,
     folder: Path,
     device: str,
 ) -> Trust:
@@ -44,7 +44,7 @@ def assess_model(
     experiment = Experiment(**setup, folder=folder, device=device)
     model, blocks, splits = fit.model, experiment.blocks, experiment.splits
     pool = experiment.protocols.pool(without_folds)
-    rows = np.array(draw_at_most(pool, MOST_REFERENCE_SAMPLES, splits.seed, folder))
+    rows = np.array(draw_at_most(pool, most_samples, splits.seed, folder))
     folds = blocks.fold[blocks.of(rows)]
     if len(np.unique(folds)) < 2:  # a given split, or one of two folds: deal the blocks anew
         folds = np.unique(blocks.of(rows), return_inverse=True)[1] % splits.folds
@@ -61,19 +61,15 @@ def calibrate_by_block(held_out: pd.DataFrame, degrees: float) -> Calibration | 
 
 
 def _importance(experiment: Experiment, model: Model, rows: np.ndarray) -> np.ndarray:
+    from analysis.biomass.encoders.mapping import EncoderPredictor
     from analysis.biomass.predictor import Predictor
     from analysis.device import choose_device
 
     description, samples = model.description, experiment.samples
-    predictor = Predictor(model, choose_device(experiment.device))
+    kind = EncoderPredictor if description.encoder else Predictor
+    predictor = kind(model, choose_device(experiment.device))
     most = IMPORTANCE_PATCHES if description.radius else IMPORTANCE_VECTORS
+    most = IMPORTANCE_ENCODED_PATCHES if description.encoder else most
     some = draw_at_most(rows, most, experiment.splits.seed, experiment.folder)
     patches = samples.patches(some) if description.radius else samples.centres(some)[:, None, None]
-    side = patches.shape[1]
-
-    def at_centres(inputs: np.ndarray) -> np.ndarray:
-        """Side by side, the patches make one raster, which any head can map."""
-        raster = inputs.swapaxes(0, 1).reshape(side, -1, inputs.shape[-1])
-        return predictor(raster)[side // 2, side // 2 :: side, 0]
-
-    return channel_importance(at_centres, description.standardise(patches))
+    return channel_importance(predictor.at_centres, description.standardise(patches))

@@ -14,10 +14,15 @@ commands = typer.Typer()
 @commands.command()
 def train(
     study: StudyArgument,
-    head: Annotated[Literal["lp", "mlp", "fcn_film"], typer.Option(help="The kind of model.")],
+    head: Annotated[
+        Literal["lp", "mlp", "fcn_film", "upernet"], typer.Option(help="The kind of model.")
+    ],
     out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
     input_name: Annotated[
-        str | None, typer.Option("--input", help="One of the study's inputs; by default its first.")
+        str | None,
+        typer.Option(
+            "--input", help="One of the study's inputs or encoders; by default its first."
+        ),
     ] = None,
     trust: Annotated[
         bool,

@@ -51,8 +51,9 @@ def test_reading_a_model_imports_no_torch():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "newer Ecotone"),
+        ({"format": 3}, "newer Ecotone"),
         ({"head": "forest"}, "damaged"),
+        ({"head": "upernet"}, "damaged"),
         ({"mean": [0.0]}, "damaged"),
         ({"scale": [1.0, 0.0]}, "damaged"),
         ({"width": 10**6}, "damaged"),

@@ -1,0 +1,1 @@
+"""Frozen image encoders under a UPerNet decoder. Running them needs the `encoders` extra."""
