@@ -32,7 +32,7 @@ def _biome_steps(study: Study, is_brief: bool) -> Iterator[Step]:
     yield _step("species", "auc", "Does it predict species?")
     yield _step("species", "satellite", "What does the satellite add?")
     if study.biomes.stakes:
-        yield _step("biomes", "stakes", "Where does the line matter?", layer="stakes", plots="0")
+        yield _step("biomes", "map", "Where does the line matter?", layer="stakes", plots="0")
     if study.biomes.embeddings.years:
         yield _step("change", "change", "What has changed?")
 

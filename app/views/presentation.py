@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import panel as pn
 import param
 from panel.custom import Children, JSComponent
 
 from app.assets import asset
 from app.story import Step
-from app.views.parts import column
+from app.views.parts import column, html
 from app.views.slide import STYLESHEETS, slide
 from app.visitor import Visitor
 
@@ -30,8 +31,9 @@ class Presentation(JSComponent):
     def __init__(self, visitor: Visitor, steps: Sequence[Step], *warnings: str) -> None:
         study = visitor.library.entries[visitor.study].study
         self._visitor, self._steps = visitor, list(steps)
+        self._built: set[int] = set()
         super().__init__(
-            slides=[column() for _ in steps],
+            slides=[column(_waiting()) for _ in steps],
             step=min(visitor.step, len(steps)),
             study=visitor.study,
             title=study.title,
@@ -52,10 +54,15 @@ class Presentation(JSComponent):
             return
         self._build(self.step + 1)
         self._build(self.step - 1)
-        for number, place in enumerate(self.slides, 1):
-            if abs(number - self.step) > KEPT_STEPS:
-                place.objects = []
+        for number in [far for far in self._built if abs(far - self.step) > KEPT_STEPS]:
+            self._built.remove(number)
+            self.slides[number - 1].objects = [_waiting()]
 
     def _build(self, number: int) -> None:
-        if 1 <= number <= len(self._steps) and not (place := self.slides[number - 1]).objects:
-            place.objects = [slide(self._visitor, self._steps[number - 1])]
+        if 1 <= number <= len(self._steps) and number not in self._built:
+            self._built.add(number)
+            self.slides[number - 1].objects = [slide(self._visitor, self._steps[number - 1])]
+
+
+def _waiting() -> pn.pane.HTML:
+    return html('<p class="lead" style="margin-top:42vh;text-align:center">Loading…</p>')

@@ -120,6 +120,7 @@ class StoryEditor(param.Parameterized):
             update()
 
         def update(problem: InputError | None = None) -> None:
+            self._stories[self._visitor.study] = story  # presenting may have read a fresh copy
             steps.steps = [[step.title, step.caption] for step in story.steps]
             text = str(problem or story.problem)
             state = "Not saved yet." if story.is_unsaved else "Saved."
