@@ -6,7 +6,7 @@ import sys
 import typer
 
 from analysis.errors import InputError
-from app.commands import biomass, cache, fetch, run, serve, simulate, start
+from app.commands import biomass, cache, fetch, report, run, serve, simulate, start
 
 cli = typer.Typer(
     help="Continuous biome maps and biomass maps from satellite embeddings.",
@@ -14,7 +14,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serve, run, start, biomass, fetch, simulate, cache):
+for module in (serve, run, report, start, biomass, fetch, simulate, cache):
     cli.add_typer(module.commands)
 
 

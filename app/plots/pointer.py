@@ -18,13 +18,19 @@ class HoverLine(NamedTuple):
     share: float = 0
 
 
-def on_hover(plot: figure, describe: Callable[[float, float], list[HoverLine]]) -> None:
-    """Show `describe(x, y)` beside the mouse, for data that only the server has."""
+def add_tooltip(plot: figure) -> ColumnDataSource:
+    """A source that asks about the mouse's place in its `tags`, and shows the `lines` it gets."""
     source = ColumnDataSource({"lines": []})
     follow = CustomJS(args={"plot": plot, "source": source}, code=asset("hover.js"))
     for event in ("mousemove", "mouseleave", "panstart", "panend", "wheel"):
         plot.js_on_event(event, follow)
     source.js_on_change("data", follow)
+    return source
+
+
+def on_hover(plot: figure, describe: Callable[[float, float], list[HoverLine]]) -> None:
+    """Show `describe(x, y)` beside the mouse, for data that only the server has."""
+    source = add_tooltip(plot)
 
     def answer(attr: str, old: list[float], place: list[float]) -> None:
         # The place goes back too, so that even the same lines count as an answer.

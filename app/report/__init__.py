@@ -1,0 +1,1 @@
+"""A study as one HTML file that opens offline and prints. It is drawn by `app.plots`."""

@@ -1,0 +1,102 @@
+"""The chapter on biomass maps against the reference."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from analysis.validation.comparison import ALL
+from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
+from analysis.validation.settings import ColumnMap
+from analysis.validation.stages import ValidationStages
+from app.plots.markup import legend_html, ramp_html, table_html
+from app.plots.pointer import HoverLine
+from app.plots.points import Points
+from app.plots.theme import ACCENT
+from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
+from app.report.blocks import Chapter, Figure, Panel, Table
+from app.report.still import Hover, nearest_points
+
+
+def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) -> Chapter:
+    """Every map on the cells that all of them cover. `land` outlines a simulated study's."""
+    assessment = stages.assess()
+    comparison, rows = assessment.comparison, assessment.rows
+    titles, noun = comparison.titles, comparison.noun
+    title, plainly = "Maps against the field", accuracy_sentence(assessment)
+    if not len(rows):
+        return Chapter(title, plainly, assessment.finding(), [])
+
+    figures = CellFigures(comparison)
+    if land is not None:
+        figures.add_areas(land, land=True)
+    has_regions = bool(stages.regions and figures.add_areas(stages.regions.result()))
+    figures.show_scatters(rows, rows, assessment.bins)
+    best = assessment.scores.sort_values("rmse", kind="stable")["map"].iloc[0]
+    ramp, low, high = figures.show_world(rows, best)
+    world_key = ramp_html("Map − reference, Mg/ha", ramp, f"−{-low:g}", f"+{high:g}")
+    world_key += legend_html({"Training regions": f"{ACCENT}55"}) * has_regions
+
+    names = ["Reference", *titles.values()]
+    values = np.column_stack([comparison.cells["agb"], comparison.values])
+
+    def describe(row: int) -> list[HoverLine]:
+        pairs = zip(names, values[row], strict=True)
+        return [HoverLine(name, f"{agb:,.0f} Mg/ha") for name, agb in pairs]
+
+    def hover(points: Points) -> Hover:
+        return Hover(nearest_points(points.x, points.y, rows), describe)
+
+    made = [titles[name] for name, one in stages.settings.maps.items() if type(one) is ColumnMap]
+    origin = f" Made elsewhere, and only scored here: {', '.join(made)}." * bool(made)
+    beyond = (values[rows] > figures.top).any()
+    remarks = [assessment.interval(), assessment.saturation(), assessment.year_gap()]
+    return Chapter(
+        title,
+        f"{plainly} {saturation_sentence(assessment)}",
+        assessment.finding(),
+        [
+            " ".join(filter(None, remarks)),
+            Table(
+                "Scores",
+                "In Mg/ha, which are tonnes a hectare. RMSE is the typical error, and ME the mean "
+                f"of map − reference; “Top tenth” is the ME where biomass is highest.{origin}",
+                table_html(_scores(stages), SCORE_FORMATS),
+            ),
+            Figure(
+                "Each map against the reference",
+                f"A dot is one {noun}. A perfect map would follow the dashed line; the solid one "
+                "joins the means of bins."
+                + f" Values above {figures.top:,g} Mg/ha are drawn at the edge." * bool(beyond)
+                + origin,
+                [
+                    Panel(points.plot, titles[name], hover=hover(points))
+                    for name, points in figures.scatters.items()
+                ],
+                columns=2,
+            ),
+            Figure(
+                "Errors by biomass",
+                "Lines join the maps' means, and bands hold the middle half of their values."
+                + origin,
+                [Panel(figures.binned)],
+                legend_html({titles[name]: one for name, one in map_colours(comparison).items()}),
+            ),
+            Figure(
+                "Where the maps are tested",
+                places_sentence(assessment, best) + origin,
+                [Panel(figures.world.plot, hover=hover(figures.world))],
+                world_key,
+            ),
+        ],
+    )
+
+
+def _scores(stages: ValidationStages) -> pd.DataFrame:
+    comparison, parts = stages.comparison.result(), []
+    for subset, title in comparison.subset_titles.items():
+        assessment = stages.assess(subset)
+        parts.append(scores_table(assessment))
+        parts[-1].insert(1, f"{comparison.noun.title()}s", len(assessment.rows))
+        if list(comparison.subset_titles) != [ALL]:
+            parts[-1].insert(0, "Subset", title)
+    return pd.concat(parts, ignore_index=True)
