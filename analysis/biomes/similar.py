@@ -10,7 +10,7 @@ from analysis.biomes.results import BiomeMap, MatchedPlots
 from analysis.spatial.sphere import EARTH_RADIUS_KM, distance_km, unit_vectors
 
 MOST_PLACES = MOST_PLOTS = 5
-APART = 0.05  # of the side of a square as large as all the tiles
+APART = 0.12  # of the side of a square as large as all the tiles
 ALIKE_SHARE = 0.1
 
 

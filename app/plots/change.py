@@ -114,6 +114,7 @@ def area_chart(change: BiomeChange, height: int = 320) -> figure:
 
 def change_tables(change: BiomeChange, since: int, year: int) -> list[pd.DataFrame]:
     """The change by class, and from class to class, in km² under their titles."""
+    since, year = sorted([since, year])
     transitions = change.transitions(since, year).astype({"from_class": "str", "to_class": "str"})
     noise = [] if change.can_last else ["usual_km2", "lasting_km2"]
     return [

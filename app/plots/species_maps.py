@@ -33,6 +33,7 @@ def fold_map(
     """The plots coloured and numbered by fold, and the renderer of their marks."""
     bounds = bounds_around(plots.table["lon"], plots.table["lat"])
     plot = map_figure("fold-map", bounds, **options)
+    plot.min_border_top = 3  # Bokeh never clears the overlay's top row of pixels
     add_boundaries(plot, drawing).glyph.line_alpha = 0.25
     places = _places(plots, drawing.surface.bounds).assign(group=scores.fold - 1, size=4.5)
     colours = list(islice(cycle(FOLD_COLOURS), scores.fold.max()))

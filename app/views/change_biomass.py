@@ -131,7 +131,7 @@ class BiomassYears(YearMaps):
         titles = [one.title for one in pictures]
         titles[0] += f", not Ecotone's: {change.credit}" * bool(change.credit)
         summaries = pd.DataFrame(
-            {"Map": title} | one.summary(*years)[list(TITLES)].rename(TITLES).to_dict()
+            {"Map": title} | one.summary(*sorted(years))[list(TITLES)].rename(TITLES).to_dict()
             for title, one in self._changes[self.scene].items()
             if set(years) <= set(one.years)
         )

@@ -1,6 +1,7 @@
 """What the drawer shows of one inventory plot."""
 
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -49,7 +50,10 @@ class InventoryPlot(pn.viewable.Viewer):
         super().__init__()
         stages = pipeline.biomes
         assert stages and stages.matched_plots and stages.species_scores and stages.plot_errors
-        self._stages, self._open_plot = stages, open_plot
+        self._open_plot = open_plot
+        self._find_similar = partial(
+            similar_places, stages, plot, open_plot, pipeline.study.simulated
+        )
         self._plots, self._plot = stages.matched_plots.result(), plot
         self._record = record = self._plots.table.iloc[plot]
         self._colours = class_colours(self._plots.classes)
@@ -85,7 +89,7 @@ class InventoryPlot(pn.viewable.Viewer):
     def _show_view(self) -> None:
         self._details.visible, self._similar.visible = self.view == "plot", self.view == "similar"
         if self._similar.visible and not self._similar.objects:
-            self._similar.append(similar_places(self._stages, self._plot, self._open_plot))
+            self._similar.append(self._find_similar())
 
     def _offer_steps(self, errors: np.ndarray) -> None:
         order = largest_first(errors)

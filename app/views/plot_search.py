@@ -116,6 +116,7 @@ class SearchForm(pn.viewable.Viewer):
             self._found.rename(columns=TITLES),
             decimals=4 if "error" in found else 1,
             page_size=15,
+            widths={"Map label": "40%"},
             selectable=False,
             visible=bool(len(found)),
         )

@@ -1,16 +1,19 @@
 """The places and plots that look like one plot from space, for its drawer."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import pandas as pd
 import panel as pn
 
 from analysis.biomes.similar import ALIKE_SHARE, Similar, find_similar
 from analysis.biomes.stages import BiomeStages
+from analysis.io.map_files import write_tiles
 from app.plots.places import km_text, place_text
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.species_maps import SIMILARITY_RAMP, similarity_map
-from app.views.parts import column, data_table, heading, html, note, ramp_html, table
+from app.views.downloads import download_links
+from app.views.parts import column, data_table, heading, html, note, ramp_html, row, table
 from app.views.pending import Pending
 
 TITLES = {
@@ -24,7 +27,9 @@ TITLES = {
 MAP_PX = 300
 
 
-def similar_places(stages: BiomeStages, plot: int, open_plot: Callable[[int], None]) -> Pending:
+def similar_places(
+    stages: BiomeStages, plot: int, open_plot: Callable[[int], None], simulated: bool
+) -> Pending:
     """It reads every tile's embedding, off the event loop."""
     assert stages.matched_plots
     plots, biome_map = stages.matched_plots.result(), stages.biome_map.result()
@@ -44,11 +49,16 @@ def similar_places(stages: BiomeStages, plot: int, open_plot: Callable[[int], No
                 return []
             return [HoverLine("Similarity", f"{similar.similarity[tile]:.3f}")]
 
+        def write(folder: Path) -> Path:
+            values = pd.DataFrame({"similarity": similar.similarity})
+            return write_tiles(folder / "similarity", biome_map.tiles, values, simulated=simulated)
+
         on_hover(figure, describe)
-        alike = f"The most similar {ALIKE_SHARE:.0%} of tiles"
+        alike = f"Most similar {ALIKE_SHARE:.0%}"
+        legend = ramp_html(alike, SIMILARITY_RAMP, f"{similar.threshold:.2f}", "1")
         names = [
-            f"{number}. {place_text(round(row.lon, 2), round(row.lat, 2))}"
-            for number, row in enumerate(similar.places.itertuples(), 1)
+            f"{number}. {place_text(round(place.lon, 2), round(place.lat, 2))}".replace(" ", "\xa0")
+            for number, place in enumerate(similar.places.itertuples(), 1)
         ]
         places = table(_titled(similar.places.assign(place=names)), {"km away": ",.0f"})
         others = _titled(similar.plots.round({"distance_km": 0}).astype({"distance_km": int}))
@@ -58,7 +68,7 @@ def similar_places(stages: BiomeStages, plot: int, open_plot: Callable[[int], No
         return column(
             column(
                 pn.pane.Bokeh(figure, sizing_mode="stretch_width", margin=0),
-                html(ramp_html(alike, SIMILARITY_RAMP, f"{similar.threshold:.2f}", "1")),
+                row(html(legend), download_links({"For a GIS": write}), gap="4px"),
                 gap="4px",
             ),
             column(heading("Most similar places"), places, gap="0"),
