@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.special import erf
 
-from analysis.decisions.variogram import covariances, draw_sills, scales_km
+from analysis.decisions.variogram import Trend, covariances, draw_sills, scales_km
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 
 LEVEL = 0.9
@@ -48,19 +48,14 @@ class MapErrors:
 
     Attributes
     ----------
-    bias : a and b.
-    points, influence : the (n, 3) places in km that gave the bias, and the (2, n) effect of each
-        one's z on a and b.
-    bias_covariance : (1 + ranges, 2, 2) of a and b, per unit of the nugget and of each sill.
+    bias, trend : a and b, and how they were fitted.
     sills : (draws, 1 + ranges); see `draw_sills`.
     grain_km2 : nothing shows that errors cancel within less than this, so the nugget does not.
     """
 
     size: ErrorSize
     bias: np.ndarray
-    points: np.ndarray
-    influence: np.ndarray
-    bias_covariance: np.ndarray
+    trend: Trend
     ranges_km: np.ndarray
     sills: np.ndarray
     grain_km2: float
@@ -75,8 +70,8 @@ class MapErrors:
         NaN if most of the area lies farther from the footprints than they lie from each other.
         """
         points, area_km2, sizes = _merged(patches)
-        to_samples_km = cdist(points, self.points)
-        span_km = np.linalg.norm(np.ptp(self.points, axis=0))
+        to_samples_km = cdist(points, self.trend.points)
+        span_km = np.linalg.norm(np.ptp(self.trend.points, axis=0))
         if np.average(to_samples_km.min(axis=1) > span_km, weights=area_km2) > 0.5:
             return np.nan
         weights, level = sizes / area_km2.sum(), np.array([1, mean_agb])
@@ -86,9 +81,9 @@ class MapErrors:
         within_patch = 1 / (1 + 0.45 * sides + sides**2 / (2 * np.pi))  # a square's, to 4%
         own = covariances(cdist(points, points), weights, weights, self.ranges_km)
         own -= (1 - within_patch) @ weights**2
-        shared = covariances(to_samples_km, weights, level @ self.influence, self.ranges_km)
+        shared = covariances(to_samples_km, weights, level @ self.trend.influence, self.ranges_km)
         nugget = min(weights.sum() ** 2, self.grain_km2 * (weights**2 / area_km2).sum())
-        variances = np.append(nugget, own - 2 * shared) + self.bias_covariance @ level @ level
+        variances = np.append(nugget, own - 2 * shared) + self.trend.covariance @ level @ level
 
         # Each draw of the sills gives a normal distribution; the interval is their mixture's.
         spread = np.sqrt(self.sills @ variances.clip(min=0)).clip(min=1e-9)
@@ -108,17 +103,16 @@ def fit_errors(held_out: pd.DataFrame) -> MapErrors | None:
     size = _error_size(design, errors)
     sizes = size.at(predicted)
 
-    random = np.random.default_rng(0)
-    used = random.permutation(len(errors))[:MOST_FOR_BIAS]
-    influence = np.linalg.pinv(design[used] / sizes[used, None])
-    bias = influence @ (errors / sizes)[used]
+    used = np.random.default_rng(0).permutation(len(errors))[:MOST_FOR_BIAS]
+    design, errors = design / sizes[:, None], errors / sizes
+    influence = np.linalg.pinv(design[used])
+    bias = influence @ errors[used]
     spacing_km, ranges_km = scales_km(points)
-    sills = draw_sills(points, (errors - design @ bias) / sizes, ranges_km, random)
-    gaps_km = cdist(points[used], points[used])
-    structured = covariances(gaps_km, influence, influence.T, ranges_km)
+    structured = covariances(cdist(points[used], points[used]), influence, influence.T, ranges_km)
     covariance = np.concatenate([[influence @ influence.T], structured])
-    grain_km2 = (spacing_km / 2) ** 2
-    return MapErrors(size, bias, points[used], influence, covariance, ranges_km, sills, grain_km2)
+    trend = Trend(design, points[used], influence, covariance)
+    sills = draw_sills(points, errors - design @ bias, trend, ranges_km)
+    return MapErrors(size, bias, trend, ranges_km, sills, grain_km2=(spacing_km / 2) ** 2)
 
 
 def _error_size(design: np.ndarray, errors: np.ndarray) -> ErrorSize:

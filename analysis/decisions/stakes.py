@@ -18,11 +18,11 @@ from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Tiles
 
-MOST_PLACES = 20
+MOST_PLACES, MOST_PEAKS = 10, 60
 RADII_IN_SPAN = 60
-RADII_APART = 3
+RADII_APART, RADII_TO_BOUNDARY = 3, 2
 LEAST_SHARE_OF_STEP = 0.02  # less doubt than this is not worth a rank
-PLACE_COLUMNS = ["rank", "lon", "lat", "step_in_doubt", "step", "lower_class", "higher_class"]
+PLACE_COLUMNS = ["lon", "lat", "step_in_doubt", "step", "lower_class", "higher_class"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Stakes:
     largest_step : between any two classes in one zone, which no tile can exceed.
     places : `rank, lon, lat`, the mean `step_in_doubt` within `radius_km`, the `lower_class` and
         `higher_class` that give most of it, their `step`, and `boundary_km`, how far away the map
-        draws the farther of the two.
+        draws the farther of the two, which is at most two radii.
     dropped : rows of the zones' files; see `analysis.io.dropped`.
     """
 
@@ -79,17 +79,20 @@ def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSetti
     radius_km = settings.place_km or float(f"{max(span_km / RADII_IN_SPAN, tile_km):.1g}")
     peaks = _peaks(points, tiles.area_km2, np.nan_to_num(doubt), radius_km)
     records = []
-    for rank, (centre, members) in enumerate(peaks, 1):
-        mean = np.average(np.nan_to_num(doubt[members]), weights=tiles.area_km2[members])
-        if not mean > LEAST_SHARE_OF_STEP * largest:
+    for mean, centre, members in peaks:
+        if mean <= LEAST_SHARE_OF_STEP * largest:
             break
         members = members[doubt[members] > 0]
         weights = biome_map.probabilities[members] * np.sqrt(tiles.area_km2[members, None])
         lower, higher, step = _leading_pair(weights, zone[members], numbers)
         pair = [biome_map.classes[lower], biome_map.classes[higher]]
-        records.append([rank, tiles.lon[centre], tiles.lat[centre], mean, step, *pair])
+        records.append([tiles.lon[centre], tiles.lat[centre], mean, step, *pair])
     places = pd.DataFrame(records, columns=PLACE_COLUMNS)
     places["boundary_km"] = _boundary_km(places, class_map)
+    # Far from where the two classes meet, doubt says nothing about their boundary.
+    places = places[places["boundary_km"] <= RADII_TO_BOUNDARY * radius_km].head(MOST_PLACES)
+    places = places.reset_index(drop=True)
+    places.insert(0, "rank", places.index + 1)
     unnumbered = names[pd.DataFrame(by_zone).isna().all().to_numpy()].tolist()
     return Stakes(usual.dropna().to_dict(), unnumbered, doubt, largest, radius_km, places, dropped)
 
@@ -129,8 +132,8 @@ def _zones_of(tiles: Tiles, zones: tuple[ZoneSource, ...]) -> tuple[np.ndarray, 
 
 def _peaks(
     points: np.ndarray, area_km2: np.ndarray, values: np.ndarray, radius_km: float
-) -> list[tuple[int, np.ndarray]]:
-    """The central tile and all tiles of the discs with the highest means, best first and apart."""
+) -> list[tuple[float, int, np.ndarray]]:
+    """The mean, central tile and all tiles of the discs with the highest means, well apart."""
     from scipy.spatial import KDTree
 
     # Discs are first compared on cubes of tiles, whose number does not grow with the tiles'.
@@ -146,14 +149,14 @@ def _peaks(
     # A sliver of coast or a lone tile is no place.
     means = np.where(area >= np.median(area) / 2, total / area, 0)
     found = []
-    while len(found) < MOST_PLACES and means.max() > 0:
+    while len(found) < MOST_PEAKS and means.max() > 0:
         best = centres[means.argmax()]
         means[tree.query_ball_point(best, RADII_APART * radius_km)] = 0
         near = np.flatnonzero(np.abs(points[:, 0] - best[0]) < 2 * radius_km)
         centre = near[np.linalg.norm(points[near] - best, axis=1).argmin()]
         members = near[np.linalg.norm(points[near] - points[centre], axis=1) <= radius_km]
         found.append((np.average(values[members], weights=area_km2[members]), centre, members))
-    return [(centre, members) for _, centre, members in sorted(found, key=lambda one: -one[0])]
+    return sorted(found, key=lambda one: -one[0])
 
 
 def _leading_pair(

@@ -61,6 +61,10 @@ class Sketch:
 
         result.on_change("tags", finish)
 
+    @property
+    def is_drawing(self) -> bool:
+        return self._hint.visible
+
     def start(self) -> None:
         """Clicks now draw, and no longer open plots."""
         self.stop()

@@ -11,10 +11,11 @@ from analysis.decisions.stakes import Stakes
 from analysis.spatial.mercator import Bounds, project
 from app.plots.biome_layers import AGREEMENT, Layer
 from app.plots.images import pack, rgb, shade
+from app.plots.places import place_text
 from app.plots.sketch import add_badges
 from app.plots.theme import UNCERTAINTY
 
-FORMATS = {"Step": ".4g", "In doubt": ".3g", "km to boundary": ",.0f"}
+FORMATS = {"Step": ".4g", "In doubt": ".3g"}
 
 
 def stakes_layer(stakes: Stakes, settings: StakesSettings) -> Layer:
@@ -34,15 +35,15 @@ def add_ranks(plot: figure, stakes: Stakes, bounds: Bounds) -> list[GlyphRendere
 
 def ranking_table(stakes: Stakes) -> pd.DataFrame:
     """The ranked places under the titles that people read; see `FORMATS`."""
-    places = stakes.places
+    places, digits = stakes.places, 1 if stakes.radius_km >= 25 else 3
     between = [f"{low} / {high}" for low, high in places[["lower_class", "higher_class"]].values]
     return pd.DataFrame(
         {
             "Rank": places["rank"],
+            "Place": [place_text(*place) for place in places[["lon", "lat"]].values.round(digits)],
             "Between": between,
             "Step": places["step"],
             "In doubt": places["step_in_doubt"],
-            "km to boundary": places["boundary_km"],
         }
     )
 
@@ -58,6 +59,6 @@ def stakes_explanation(stakes: Stakes, settings: StakesSettings) -> str:
     grey = " Classes without a number are grey." * bool(stakes.unnumbered)
     return (
         f"{settings.name}: {', '.join(numbers)}{zones}.{grey} The step in doubt is the whole step "
-        "where two classes are equally likely, and zero where the class is clear. Places are "
-        f"ranked by its mean within {stakes.radius_km:g} km."
+        "where two classes are equally likely, and zero where the class is clear. Places near the "
+        f"boundary are ranked by its mean within {stakes.radius_km:g} km."
     )

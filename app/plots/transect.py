@@ -9,7 +9,7 @@ from app.plots.figures import new_figure
 from app.plots.pointer import HoverLine
 from app.plots.theme import GREY, INK
 
-LEAST_PEAK = 0.1  # classes that never reach this along the line share one grey band
+LEAST_PEAK = 0.2  # classes that never reach this along the line share one grey band
 STRIP = (1.04, 1.14)
 OTHERS = "Other classes"
 
@@ -52,8 +52,7 @@ def transect_figure(transect: pd.DataFrame, colours: dict[str, str]) -> figure:
     fills = [colours[name] for name in transect["map_label"].iloc[starts[mapped]]]
     plot.quad(left[mapped], right[mapped], STRIP[1], STRIP[0], fill_color=fills, line_color=None)
     steps = left[1:][mapped[1:] & mapped[:-1]]
-    plot.segment(steps, 0, steps, STRIP[1], color="white", line_width=3, alpha=0.7)
-    plot.segment(steps, 0, steps, STRIP[1], color=INK, line_width=1)
+    plot.segment(steps, 0, steps, STRIP[1], color=INK, line_width=1, line_dash=[4, 3])
     return plot
 
 

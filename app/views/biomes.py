@@ -32,7 +32,7 @@ from app.plots.theme import class_colours
 from app.views.area import AreaTool
 from app.views.class_panel import ClassPanel
 from app.views.downloads import download_links
-from app.views.map_tool import tool_bar
+from app.views.map_tool import BUTTON, tool_bar
 from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, legend_html, page, ramp_html, row, switch, toggles
 from app.views.pending import Pending
@@ -219,7 +219,7 @@ class BiomesPage(Page):
 
     def _describe(self, x: float, y: float) -> list[HoverLine]:
         tile = self._tiles.tile_at(x, y)
-        if tile is None:
+        if tile is None or self._area.is_drawing or self._transect.is_drawing:
             return []
         lines = describe_tile(self._map, tile)
         return lines + (self._ranking.describe(tile) if self._ranking else [])
@@ -240,7 +240,8 @@ class BiomesPage(Page):
 
     def _show_plots(self, plots: MatchedPlots) -> Pending | None:
         self._mark_plots(plots)
-        self._tools.append(self._search)
+        self._tools.append(button := pn.panel(self._search))
+        button.sx = BUTTON["sx"]
         scores = self._stages.species_scores
         if scores is None or scores.is_cached():
             return None

@@ -18,7 +18,7 @@ from app.views.pages import Page
 from app.views.parts import column, note, row
 
 BUTTON: dict[str, Any] = {"size": "small", "margin": 0, "align": "center"}
-BUTTON["sx"] = {"whiteSpace": "nowrap"}
+BUTTON["sx"] = {"whiteSpace": "nowrap", "fontSize": 13.5}
 FLOATING = {
     "position": "absolute",
     "top": "9px",
@@ -49,7 +49,7 @@ class MapTool(pn.viewable.Viewer):
         self._sketch = Sketch(plots, f"{plots[0].name}-{self.key}", self.closed, self._finish)
         self._shapes: Sequence[Any] = []
         self._corners = ""
-        again = pmui.Button(label="Draw again", icon="edit", variant="outlined", **BUTTON)
+        again = pmui.Button(label="Start again", icon="edit", variant="outlined", **BUTTON)
         again.on_click(lambda event: self._begin())
         self._body = column()
         self._content = column(row(again, *controls, gap="10px"), self._body)
@@ -65,6 +65,10 @@ class MapTool(pn.viewable.Viewer):
         button = pmui.Button(label=self.title, icon=self.icon, variant="text", **BUTTON)
         button.on_click(lambda event: self._open())
         return button
+
+    @property
+    def is_drawing(self) -> bool:
+        return self._sketch.is_drawing
 
     def answer(self, corners: np.ndarray) -> None:
         """Call `show` for the (m, 2) lon and lat that were drawn."""

@@ -21,7 +21,7 @@ from app.views.pages import Page
 from app.views.parts import column, data_table, html, note
 
 RADII_IN_VIEW = 4
-WIDTHS = {"Rank": 56, "Step": 56, "In doubt": 72, "km to boundary": 84}
+WIDTHS = {"Rank": 48, "Place": 124, "Step": 52, "In doubt": 70}
 
 
 class Ranking(pn.viewable.Viewer):
@@ -69,7 +69,7 @@ class Ranking(pn.viewable.Viewer):
         """Put the ranking in the drawer."""
         stakes, settings = self.stakes, self._settings
         rows = ranking_table(stakes)
-        table = data_table(rows, decimals=1, page_size=10, widths=WIDTHS, sortable=False)
+        table = data_table(rows, decimals=1, pagination=None, widths=WIDTHS, sortable=False)
         table.on_click(lambda event: self._go_to(event.row))
         links = download_links({"Places (GeoPackage)": self._write}, align="start")
         ranking = [note("Click a place to go there."), table, links]

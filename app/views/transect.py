@@ -1,5 +1,6 @@
 """The Transect tool: draw a line, and see the probabilities along it."""
 
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from app.plots.theme import class_colours
 from app.plots.transect import describe_place, transect_colours, transect_figure
 from app.views.downloads import download_links
 from app.views.map_tool import MapTool, csv_writer
-from app.views.parts import card, html, legend_html, message, note
+from app.views.parts import column, heading, html, legend_html, message, note
 
 
 class TransectTool(MapTool):
@@ -52,12 +53,13 @@ class TransectTool(MapTool):
         files = {"Table (CSV)": csv_writer("transect", transect, simulated)}
         self.show(
             [shapely.linestrings(*trace(corners))],
-            card(
-                "Along the line",
+            html(f"<p>{escape(self._sentence)}</p>"),
+            column(
+                heading("The map's hard steps over the probabilities"),
                 pn.pane.Bokeh(chart, sizing_mode="stretch_width", margin=0),
                 html(legend_html(colours)),
-                caption="The map's hard steps above, the probabilities below. Gaps have no data.",
+                note("Gaps have no data.") if transect.isna().any(axis=None) else column(),
+                gap="8px",
             ),
-            note(self._sentence),
             download_links(files | {"Points (GeoPackage)": write_places}, align="start"),
         )
