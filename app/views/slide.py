@@ -18,6 +18,8 @@ from app.visitor import Visitor
 
 STYLESHEETS = [asset("parts.css"), asset("story.css")]
 TYPE_SCALE = 1.4
+# A legend of more than a dozen names would leave its map no room.
+ZOOMED = f":host > :not(:has(.legend > :nth-child(13))) {{ zoom: {TYPE_SCALE} }}"
 FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
 FILLING = {"flex": "1 1 0", "min-height": "0"}
 BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
@@ -88,7 +90,7 @@ def _styled(markup: str) -> pn.pane.HTML:
 def _enlarge(content: pn.viewable.Viewable) -> None:
     """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
-        pane.stylesheets = [*pane.stylesheets, f":host > * {{ zoom: {TYPE_SCALE} }}"]
+        pane.stylesheets = [*pane.stylesheets, ZOOMED]
     figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
     for model in {model for figure in figures for model in figure.references()}:
         if isinstance(model, Toolbar):
