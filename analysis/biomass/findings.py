@@ -77,10 +77,11 @@ def outside_finding(title: str, scenes: Mapping[str, Mapping[str, MapTrust]]) ->
     if not shares:
         return ""
     worst = max(shares, key=shares.__getitem__)
-    sentence = (
-        f"{share_text(shares[worst])} of {worst} is outside the area of applicability of {title}"
+    among = f", the most among {len(shares)} scenes" * (len(shares) > 1)
+    return (
+        f"{share_text(shares[worst])} of scene {worst} is outside the area of applicability of "
+        f"{title}{among}."
     )
-    return sentence + f", the most among {len(shares)} scenes" * (len(shares) > 1) + "."
 
 
 def share_text(share: float) -> str:

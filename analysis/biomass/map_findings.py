@@ -25,7 +25,7 @@ def saturation_sentence(scene: Scene, title: str, held_out: pd.DataFrame) -> str
 
 def map_sentence(scene: Scene, title: str) -> str:
     """What the map shows, and how far off it is."""
-    lead = f"This map puts {scene.map(title).mean_agb:.0f} {UNIT} of biomass in {scene.name}"
+    lead = f"This map of {scene.name} shows {scene.map(title).mean_agb:.0f} {UNIT} of biomass"
     score = scene.scores().set_index("map").loc[title]
     if not (count := int(score["n"])):
         return f"{lead}, on average. No measurement here can check it."
@@ -49,8 +49,8 @@ def interval_sentence(scene: Scene, title: str, trust: MapTrust) -> str:
     usual = np.nanmedian(scene.map(title).agb)
     low, high = trust.calibration.intervals.around(usual)
     sentence = (
-        f"Where this map says {usual:.0f} {UNIT}, a measurement would lie between {low:.0f} and "
-        f"{high:.0f}, {PERCENT} times in 100."
+        f"Where this map says {usual:.0f} {UNIT}, {PERCENT} in 100 measurements would lie "
+        f"between {low:.0f} and {high:.0f}."
     )
     if trust.share_outside >= NOTABLE_SHARE:
         share = share_text(trust.share_outside)
@@ -71,8 +71,8 @@ def applicability_sentence(scene: Scene, trust: MapTrust) -> str:
     if trust.no_applicability:
         return trust.no_applicability
     if not trust.share_outside:
-        return f"All of {scene.name} looks like places that the model learnt from."
+        return f"All of this map of {scene.name} looks like places that the model learnt from."
     return (
-        f"{share_text(trust.share_outside)} of {scene.name} looks unlike the places that the model "
-        "learnt from. There, its measured accuracy does not apply."
+        f"{share_text(trust.share_outside)} of this map of {scene.name} looks unlike the places "
+        "that the model learnt from. There, its measured accuracy does not apply."
     )

@@ -95,6 +95,19 @@ class SceneStages:
         """All but the activations, which are computed on request."""
         return [*self.maps.values(), self.scene, *self.trust_maps.values(), self.trust]
 
+    def ranking(self) -> list[str]:
+        """The maps' titles, best first: on the scene's footprints, else on the study's."""
+        scores = self.scene.result().scores().set_index("map")
+        scores["overall"] = pd.Series(
+            {
+                title: mapper.benchmark.result().overall["rmse"]
+                for title, (mapper, _) in self._models.items()
+                if mapper.benchmark
+            },
+            dtype=float,
+        )
+        return scores.sort_values(["rmse", "overall"]).index.tolist()
+
     def activations(self, title: str) -> Stage[tuple[Grid, np.ndarray]]:
         """The `activation_colours` behind one of `maps`."""
         stage = self.maps[title]

@@ -28,6 +28,7 @@ from app.plots.biomass_maps import cell_at, degree_bounds
 from app.plots.biomass_pictures import ScenePictures, cell_lines
 from app.plots.pointer import HoverLine
 from app.views import biomass_intervals as intervals
+from app.views.area import AreaTool
 from app.views.biomass_footprint import open_mapped_footprint
 from app.views.biomass_panels import LinkedMaps, View
 from app.views.biomass_run import RunCard
@@ -96,7 +97,6 @@ class BiomassMapsPage(Page):
         self._panels = LinkedMaps(
             self.link, self._open_footprint, self._describe, self._score, self._save
         )
-        self.figures = self._panels.figures
         self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
         controls: list[Any] = [self._choice, pmui.Select.from_param(self.param.first, **field)]
         controls += [self._second, toggles(self.param.view), self._switch]
@@ -117,8 +117,12 @@ class BiomassMapsPage(Page):
         visitor.param.watch(lambda event: self._note_footprint(None), "drawer")
         if self._scenes:
             self._open_scene(at_once=True)
+        self._area = AreaTool(
+            self, self._panels.figures, lambda: self.shown and (self.shown, self.first)
+        )
 
     def __panel__(self) -> pn.Column:
+        self._panels.add_tool(self._area)
         cards: list[Any] = [self._score_card]
         if self.visitor.may_change:
             cards.append(RunCard(self.visitor, self.pipeline, self._add_run))
@@ -131,6 +135,7 @@ class BiomassMapsPage(Page):
         waiting = column(self._for_scene.place, self._for_view.place, gap="0")
         maps = column(waiting, self._panels.on_slide(), gap="0", styles={"margin": "auto 0"})
         sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
+        sentence = (self._area.is_open and self._area.sentence()) or sentence
         exhibits = {
             "maps": Exhibit(f"{self.view or 'Biomass'}: {self._choice.value}", maps, sentence)
         }
@@ -150,13 +155,13 @@ class BiomassMapsPage(Page):
 
     def _show(self, stages: SceneStages, scene: Scene, trusts: dict[str, MapTrust]) -> None:
         self._changing, footprint = True, "" if self.shown else self.link.get("footprint")
-        if self.shown and self.link.get("footprint"):
-            self.visitor.drawer = None
+        if self.shown and (self.link.get("footprint") or self._area.is_open):
+            self.visitor.drawer = None  # it tells of the scene before
         x, y = project(scene.footprints["lon"], scene.footprints["lat"], degree_bounds(scene.grid))
         # With footprints in the map's plane, `scores` takes the view as it is.
         scene = replace(scene, footprints=scene.footprints.assign(x=x, y=y))
         self._pictures = ScenePictures(scene, trusts)
-        titles = scene.scores().sort_values("rmse", kind="stable")["map"].tolist()
+        titles = stages.ranking()
         saturation = map_findings.saturation_sentence(scene, titles[0], stages.held_out(titles[0]))
         self._finding.object = f"<h1>{escape(scene_finding(scene))}</h1>" + (
             f'<p class="lead">{escape(saturation)}</p>' * bool(saturation)

@@ -26,6 +26,7 @@ from app.plots.maps import map_figure, show_bounds
 from app.plots.pointer import HoverLine, on_hover, on_pick
 from app.plots.theme import BIOMASS
 from app.views.downloads import download_links
+from app.views.map_tool import tool_bar
 from app.views.parts import column, html, row
 
 SETTLED_MS = 120
@@ -87,6 +88,10 @@ class LinkedMaps(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Row:
         return self._row
+
+    def add_tool(self, tool: pn.viewable.Viewer) -> None:
+        """Float a tool's button in the corner of the first map."""
+        self._panels[0][1].append(tool_bar(tool))
 
     def on_slide(self) -> pn.Row:
         """The maps and their legends alone."""

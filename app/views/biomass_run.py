@@ -47,8 +47,7 @@ class RunCard(pn.viewable.Viewer):
         settings = self._stages.settings
         self._models = {
             model_title(features, head): (features, head)
-            for head in (settings.heads[::-1] if settings.samples else ())
-            for features in settings.input_names
+            for features, head in settings.models[::-1]
         }
         self._choice = pmui.Select(label="Model", options=[*self._models, MODEL_FILE], **FIELD)
         self._model_file = _field("Model file")

@@ -85,7 +85,7 @@ def test_a_studys_model_maps_a_raster_with_its_limits_but_not_for_a_read_only_vi
     layout = pn.panel(page)
     widget(layout, "embedding raster").value = "aef.tif"
     widget(layout, "Run").clicks += 1
-    for view, words in [("Intervals", "90 times in 100"), ("Applicability", "learnt from")]:
+    for view, words in [("Intervals", "90 in 100"), ("Applicability", "learnt from")]:
         page.view = view
         assert words in page.exhibits()["maps"].sentence and page.link.get("view") == view
 

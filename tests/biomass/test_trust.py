@@ -38,7 +38,7 @@ def test_a_planted_region_is_outside_and_the_rest_mostly_inside(stages):
     assert trust.outside[40:80].mean() < 0.12 and trust.outside[80:-1].mean() < 0.2
     row = stages.tables()["biomass_trust"].set_index("map").loc[OWN]
     assert row["share_outside"] == pytest.approx(trust.outside[:-1].mean())
-    assert f"{row['share_outside']:.0%} of A is outside" in " ".join(stages.findings())
+    assert f"{row['share_outside']:.0%} of scene A is outside" in " ".join(stages.findings())
     assert len(stages.trusts[OWN].result().applicability.reference) == len(
         stages.training_places("lp", of_fold_model=True).result()
     )
