@@ -128,13 +128,15 @@ def _own_shares(tiles: Tiles, bounds: np.ndarray) -> np.ndarray:
     centres = np.column_stack([tiles.lon * np.cos(np.radians(np.median(tiles.lat))), tiles.lat])
     tree = KDTree(centres, balanced_tree=False)
     margin = SLIVER * (bounds[:, 2:] - bounds[:, :2])
-    low, high = bounds[:, :2] + margin, bounds[:, 2:] - margin
+    low, high = (bounds[:, :2] + margin).T.copy(), (bounds[:, 2:] - margin).T.copy()
     shared_km2 = np.zeros(len(tiles))
     for start in progress.track(range(0, len(tiles), CHUNK_TILES)):
         own = np.arange(start, min(start + CHUNK_TILES, len(tiles)))[:, None]
-        others = tree.query(centres[own[:, 0]], k=min(NEIGHBOURS + 1, len(tiles)))[1]
-        meeting = ((low[own] < high[others]) & (high[own] > low[others])).all(axis=-1)
-        row, column = np.nonzero(meeting & (others != own))
+        others = tree.query(centres[own[:, 0]], k=min(NEIGHBOURS + 1, len(tiles)), workers=-1)[1]
+        meeting = others != own
+        for starts, ends in zip(low, high, strict=True):
+            meeting &= (starts[own] < ends[others]) & (ends[own] > starts[others])
+        row, column = np.nonzero(meeting)
         pairs = tile_polygons(tiles, start + row), tile_polygons(tiles, others[row, column])
         shared_km2[own[:, 0]] = np.bincount(
             row, true_area_km2(shapely.intersection(*pairs)), len(own)
