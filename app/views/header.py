@@ -10,6 +10,7 @@ from app.views.about import about_study
 from app.views.account import account_control
 from app.views.pages import PAGES, current_page, pages_of
 from app.views.parts import SIMULATED, html, row
+from app.views.report import report_panel
 from app.views.story_editor import StoryEditor
 from app.visitor import Visitor
 
@@ -41,6 +42,7 @@ class Header(pn.viewable.Viewer):
             self._actions["Edit the story"] = ("edit", stories.open)
         self._actions |= {
             "Copy link": ("link", copy_link),
+            "Download the report": ("download", self._offer_report),
             "About the data": ("info_outlined", self._show_about),
         }
         centred: dict[str, Any] = {"align": "center", "margin": 0}
@@ -97,6 +99,10 @@ class Header(pn.viewable.Viewer):
             self._actions[item["label"]][1]()
         else:  # another tab has removed the study
             self._visitor.go()
+
+    def _offer_report(self) -> None:
+        entry = self._visitor.library.entries[self._visitor.study]
+        self._visitor.open_drawer("Report", report_panel(entry))
 
     def _show_about(self) -> None:
         entry = self._visitor.library.entries[self._visitor.study]

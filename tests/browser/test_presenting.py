@@ -4,8 +4,10 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from analysis.pipeline import open_study
 from tests.browser.driver import COMPUTING_MS
 
+MAP = "biome-map"
 MARKUP = "<img src=x>"  # as HTML, it would cause a failed request
 
 
@@ -39,7 +41,7 @@ def test_the_story_runs_by_keyboard(visit):
     expect(tab.page.locator(".slide").nth(1).locator("h1")).to_be_attached(timeout=COMPUTING_MS)
     keys.press("ArrowRight")
     expect_step(tab, 2)
-    tab.image("biome-map")
+    tab.image(MAP)
     last = tab.page.locator(".slide").count()
     for key, number in [
         ("Space", 3),
@@ -56,6 +58,35 @@ def test_the_story_runs_by_keyboard(visit):
     expect(tab.page).not_to_have_url(re.compile("step"))
     tab.page.go_back()  # the steps left one entry between them
     expect_step(tab, 1)
+
+
+def test_a_link_restores_layer_extent_sliders_and_plot_in_a_window_of_another_shape(visit):
+    tab = visit("simulated", "biomes")
+    tab.image(MAP)
+    whole, name = tab.ranges(MAP), open_study("simulated").biomes.biome_map.result().classes[1]
+    tab.page.get_by_role("button", name="Entropy", exact=True).click()
+    tab.drag(tab.slider_handle(name, 0), tab.slider_handle(name, 40), steps=2)
+    tab.until("model('biome-map-plots').data.x.length")
+    place = tab.until("['x', 'y'].map(axis => model('biome-map-plots').data[axis][0])")
+    tab.page.mouse.move(*tab.position(MAP, *place))
+    tab.page.mouse.wheel(0, -400)
+    expect(tab.page).to_have_url(re.compile("extent="))
+    tab.page.mouse.click(*tab.position(MAP, *place))
+
+    other = reopened(visit, tab, "layer", "ranges", "plot")
+    expect(other.page.get_by_text("Normalised entropy")).to_be_visible()
+    expect(other.drawer.locator("h2")).to_have_text(f"Plot {tab.view()['plot']}")
+    area = tab.page.get_by_label("Selected area").inner_text()
+    expect(other.page.get_by_label("Selected area")).to_have_text(area)
+    pixel_m, zoomed = other.image(MAP), tab.ranges(MAP)
+    assert other.ranges(MAP) == pytest.approx(zoomed, abs=pixel_m) != whole
+    other.page.set_viewport_size({"width": 1900, "height": 800})
+    other.until("west => model('biome-map').x_range.start < west", zoomed[0] - 50 * pixel_m)
+    assert other.ranges(MAP)[2:] == pytest.approx(zoomed[2:], abs=pixel_m)  # nothing is cut off
+
+    tab.drawer.get_by_role("button", name="Close").click()
+    tab.page.locator(".bk-tool-icon-reset").click()
+    expect(tab.page).not_to_have_url(re.compile("extent=|plot="))
 
 
 def test_a_validation_view_travels_in_a_link_and_into_a_saved_story(visit):
