@@ -25,6 +25,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from analysis.cache.keys import SETTLED_AFTER_S, code_version
+from analysis.files import SPARE_BYTES
 from app import cli
 from benchmarks.fault_inputs import COMMANDS, publish, write_editable, write_inputs
 from tests.fetch.host import hosting
@@ -58,6 +59,7 @@ class Bench:
                 code_version(name)
         self.reset()
         self.cpu_s, self.clean = self.run(), self.results()
+        self.size_bytes = sum(path.stat().st_blocks * 512 for path in self.work.rglob("*"))
 
     def reset(self) -> None:
         self.work.mkdir(exist_ok=True)
@@ -145,10 +147,7 @@ def killed(bench: Bench, share: float) -> None:
 
 def full_disk(bench: Bench, share: float) -> None:
     """The disk fills once that share of the files is written. It is then enlarged."""
-    bench.reset()
-    bench.run()
-    size_bytes = sum(path.stat().st_blocks * 512 for path in bench.work.rglob("*"))
-    size = f"size={4096 + int(share * size_bytes)}"
+    size = f"size={4096 + int(share * (bench.size_bytes + SPARE_BYTES))}"
     subprocess.run(["mount", "-t", "tmpfs", "-o", size, "tmpfs", bench.work], check=True)
     try:
         bench.run(REFUSED)

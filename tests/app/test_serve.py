@@ -2,37 +2,45 @@ import socket
 import subprocess
 import sys
 
+from analysis.cache import compute
 from analysis.pipeline import open_study
+from app.views.pages import PAGES
 from tests.browser.driver import free_port
 
 # Run apart, to see what a fresh process imports. A page that is fetched and never connected to
 # ends as a closed tab does.
-ONE_VISIT = """
+VISITS = """
 import asyncio, gc, sys
 from tornado.httpclient import AsyncHTTPClient
 from app.server import create_server
 from app.site import Site
 from app.views import pending
+from app.views.pages import PAGES, Page
+from app.visitor import Visitor
 
-def pages():
+def alive():
     gc.collect()
-    return sum(type(one).__name__ in ("BiomesPage", "Visitor") for one in gc.get_objects())
+    kinds = map(type, gc.get_objects())
+    return [kind.__name__ for kind in kinds if issubclass(kind, (Page, Visitor))]
 
-async def visit():
-    await AsyncHTTPClient().fetch(address.replace("localhost", server.address), request_timeout=200)
-    print("open", pages())
+async def visit(*pages):
+    for page in pages:
+        url = f"{address}&page={page}".replace("localhost", server.address)
+        await AsyncHTTPClient().fetch(url, request_timeout=200)
+    print(len(alive()), "open")
     for session in server.get_sessions():
         session.request_expiration()
     del session
     await server._tornado._cleanup_sessions()
     await asyncio.sleep(0.2)
-    print("closed", pages())
+    print(alive(), "closed")
 
 pending.GLANCE_S = 200
 server, address = create_server([sys.argv[1]], Site(int(sys.argv[2])))
 server.start()
-server.io_loop.run_sync(visit)
+server.io_loop.run_sync(lambda: visit("biomes"))
 print(server.address, sorted({"torch", "numba", "sklearn"} & set(sys.modules)))
+server.io_loop.run_sync(lambda: visit(*PAGES))
 """
 
 
@@ -41,10 +49,10 @@ def run(*arguments):
 
 
 def test_a_cached_map_needs_no_heavy_import_and_a_closed_visitor_is_freed():
-    for stage in open_study("simulated").biomes.stages():
-        stage.result()
-    result = run(ONE_VISIT, "simulated", str(free_port()))
-    assert result.stdout.splitlines() == ["open 2", "closed 0", "127.0.0.1 []"], result.stderr
+    compute(open_study("simulated").stages())
+    result = run(VISITS, "simulated", str(free_port()))
+    expected = ["2 open", "[] closed", "127.0.0.1 []", f"{2 * len(PAGES)} open", "[] closed"]
+    assert result.stdout.splitlines() == expected, result.stderr
 
 
 def test_a_port_in_use_ends_in_one_sentence():
