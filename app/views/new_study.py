@@ -28,7 +28,7 @@ from app.visitor import Visitor
 
 INTRODUCTION = """
 <h1>Start a study from your own files.</h1>
-<p class="lead">They stay on this computer, and need no reshaping.</p>
+<p class="lead">They stay where Ecotone runs, and need no reshaping.</p>
 """
 FORMATS = (
     "CSV, Excel, Parquet, shapefile, GeoPackage, GeoJSON, GeoTIFF, NetCDF or GEDI, zipped or not. "
