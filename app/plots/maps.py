@@ -10,6 +10,7 @@ from bokeh.models import (
     CustomJSTicker,
     CustomJSTickFormatter,
     MetricLength,
+    NoOverlap,
     PanTool,
     Range1d,
     ResetTool,
@@ -120,6 +121,7 @@ def _label_in_degrees(plot: figure) -> None:
         axis.ticker = CustomJSTicker(major_code=given + _TICKS)
         axis.formatter = CustomJSTickFormatter(code=given + _LABEL)
         axis.update(axis_line_color=None, major_label_text_font_size="11px")
+        axis.major_label_policy = NoOverlap(min_distance=8)
 
 
 def _add_scale_bar(plot: figure) -> Range1d:

@@ -12,7 +12,7 @@ from app.report.validation import validation_chapter
 
 
 def chapters(pipeline: Pipeline) -> list[Chapter]:
-    """In the order of the dashboard's pages."""
+    """Those on biomes, then those on biomass."""
     found: list[Chapter | None] = []
     if biomes := pipeline.biomes:
         biome_map, drawing = biomes.biome_map.result(), biomes.drawing.result()
@@ -25,13 +25,13 @@ def chapters(pipeline: Pipeline) -> list[Chapter]:
             found.append(stakes_chapter(stakes, settings, biome_map, drawing))
         if pipeline.change and pipeline.change.biomes:
             found.append(biome_change_chapter(pipeline.change.biomes.result(), biome_map, drawing))
+    if pipeline.validation:
+        land = biomes.class_map.result().classes if biomes and pipeline.study.simulated else None
+        found.append(validation_chapter(pipeline.validation, land))
     if biomass := pipeline.biomass:
         found.append(models_chapter(biomass) if biomass.benchmarks else None)
         found.append(maps_chapter(biomass) if biomass.mapped else None)
         found.append(trust_chapter(biomass) if biomass.trusts else None)
     if pipeline.change:
         found += map(biomass_change_chapter, pipeline.change.biomass_changes()[:1])
-    if pipeline.validation:
-        land = biomes.class_map.result().classes if biomes and pipeline.study.simulated else None
-        found.append(validation_chapter(pipeline.validation, land))
     return [chapter for chapter in found if chapter]

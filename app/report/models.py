@@ -42,12 +42,6 @@ def models_chapter(stages: BiomassStages) -> Chapter:
                 table_html(compared.scores_table(listed), compared.FORMATS),
             ),
             Figure(
-                "Error by model" if several else "Error by region",
-                "Lower is better.",
-                [Panel(compared.heads_chart(benchmarks))],
-                legend_html(colours),
-            ),
-            Figure(
                 "Predicted against observed",
                 "The best model and the worst. " * (len(shown) > 1)
                 + "A perfect model would follow the dashed line.",
@@ -76,6 +70,12 @@ def models_chapter(stages: BiomassStages) -> Chapter:
                     )
                 ],
                 legend_html({one.title: colours[one.title] for one in shown}),
+            ),
+            Figure(
+                "Error by model" if several else "Error by region",
+                "Lower is better.",
+                [Panel(compared.heads_chart(benchmarks))],
+                legend_html(colours),
             ),
             *_transfers(stages, colours),
         ],

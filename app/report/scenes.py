@@ -10,16 +10,18 @@ from analysis.biomass import findings, map_findings
 from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Scene
 from analysis.biomass.stages import BiomassStages
+from analysis.spatial.sphere import wrap_degrees
 from app.plots import biomass_coverage
 from app.plots.biomass_maps import add_image, degree_bounds, image_data
 from app.plots.biomass_pictures import Picture, ScenePictures, cell_lines, picture_legend
 from app.plots.maps import map_figure
 from app.plots.markup import legend_html, table_html
+from app.plots.places import place_text
 from app.report.blocks import Block, Chapter, Figure, Panel, Table
 from app.report.still import Hover, grid_cells
 
 MOST_SCENES = 3
-FORMATS = {"Mean": ".1f", "RMSE": ".1f", "ME": "+.1f", "Outside": ".1%"}
+FORMATS = {"Mean": ".1f", "Footprints": ",.0f", "RMSE": ".1f", "ME": "+.1f", "Outside": ".1%"}
 
 
 def maps_chapter(stages: BiomassStages) -> Chapter:
@@ -31,21 +33,24 @@ def maps_chapter(stages: BiomassStages) -> Chapter:
         credits = {one.title: one.credit for one in map(scene.map, titles) if one.credit}
         made = f" Made by {'; '.join(dict.fromkeys(credits.values()))}, not by Ecotone."
         apart = map_findings.difference_sentence(scene, *titles) if titles[1:] else ""
-        caption = f"{findings.scene_finding(scene)} {apart}{made * bool(credits)}"
+        finding = findings.scene_finding(scene) * (number > 1)  # the first heads the chapter
+        west, south, east, north = degree_bounds(scene.grid)
+        place = place_text(float(wrap_degrees((west + east) / 2)), (south + north) / 2)
+        caption = f"Around {place}. {finding} {apart}{made * bool(credits)}"
         panels = _panels(f"scene-{number}", pictures, pictures.view("Biomass", titles, {}))
         figures.append(Figure(scene.name, caption, panels, cover=True))
     first = scenes[0].scene
     title = _titles(stages, first)[0]
-    plainly = map_findings.map_sentence(first, title)
+    plainly = map_findings.map_sentence(first, title).replace("This map", f"The map “{title}”")
     if credit := first.map(title).credit:
         plainly += f" It was made by {credit}."
     blocks: list[Block] = [*figures]
     if len(scenes) > 1:
-        caption = (
-            "Each scene's leading map, in Mg/ha. Errors are at its held-out footprints, if any; "
-            "“Outside” is the share that is unlike the training data."
-        )
-        blocks.append(Table("All scenes", caption, table_html(_table(stages, scenes), FORMATS)))
+        table = _table(stages, scenes)
+        caption = "One map of each scene, in Mg/ha."
+        caption += " Errors are at its held-out footprints." * ("RMSE" in table)
+        caption += " “Outside” is the share unlike the training data." * ("Outside" in table)
+        blocks.append(Table("All scenes", caption, table_html(table, FORMATS)))
     return Chapter("Biomass maps", plainly, findings.scene_finding(first), blocks)
 
 
@@ -87,6 +92,8 @@ def trust_chapter(stages: BiomassStages) -> Chapter | None:
 def picture_panel(name: str, picture: Picture, hover: Hover) -> Panel:
     """A raster as a map, with its title and legend."""
     plot = map_figure(name, degree_bounds(picture.grid), countries=False)
+    plot.axis.visible = False  # three to a row, they would leave the maps little room
+    plot.update(min_border=1, min_border_left=1)
     add_image(plot).data = image_data(picture)
     return Panel(plot, picture.title, picture_legend(picture), hover)
 
@@ -114,7 +121,7 @@ def _table(stages: BiomassStages, scenes: list[ScenePictures]) -> pd.DataFrame:
         score = scene.scores().set_index("map").loc[title]
         rows.append(
             {"Scene": scene.name, "Map": title, "Mean": scene.map(title).mean_agb}
-            | {"Footprints": int(score["n"]), "RMSE": score["rmse"], "ME": score["me"]}
+            | {"Footprints": score["n"] or np.nan, "RMSE": score["rmse"], "ME": score["me"]}
             | {"Outside": pictures.trusts[title].share_outside}
         )
     return pd.DataFrame(rows).dropna(axis=1, how="all")

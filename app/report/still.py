@@ -28,7 +28,6 @@ from analysis.spatial.tiles import Grid
 from app.plots.pointer import HoverLine, add_tooltip
 from app.plots.points import REACH_PX
 
-AXES_PX = 59, 26  # what a map's axes take of its width and height
 LEAST_MAP_PX = 200
 SHARPNESS = 1.6  # of stored images, over the screen's pixels
 HOVER_CELL_PX = 4
@@ -91,7 +90,8 @@ def freeze(
     is_map = any(isinstance(part, ScaleBar) for part in plot.center)
     if is_map:
         west, south, east, north = plot.x_range.tags
-        height = (width - AXES_PX[0]) * (north - south) / (east - west) + AXES_PX[1]
+        left, below = _axes_px(plot)
+        height = (width - left) * (north - south) / (east - west) + below
         plot.height = round(np.clip(height, LEAST_MAP_PX, most_height))
     else:
         plot.min_border_right = max(plot.min_border_right or 0, 16)  # for half of the last label
@@ -131,9 +131,14 @@ def data_address(picture: Image.Image) -> str:
     return f"data:image/webp;base64,{b64encode(content.getvalue()).decode()}"
 
 
+def _axes_px(plot: figure) -> tuple[int, int]:
+    """About what the axes take of a figure's width and height."""
+    return (59, 26) if plot.yaxis and plot.yaxis[0].visible else (2, 2)
+
+
 def _window(plot: figure, is_map: bool, density: float) -> Window:
     """The data's extent, with `density` pixels to each of the screen's."""
-    width, height = density * (plot.width - AXES_PX[0]), density * (plot.height - AXES_PX[1])
+    width, height = density * np.subtract((plot.width, plot.height), _axes_px(plot))
     if not is_map:
         x, y = plot.x_range, plot.y_range
         return Window(x.start, y.start, x.end, y.end, round(width), round(height))
