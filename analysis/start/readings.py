@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from analysis.biomass.settings import WeightsSource
 from analysis.errors import InputError
 from analysis.io.agb_maps import AgbMapSource, open_agb_map
 from analysis.io.agbd import list_parts
@@ -108,6 +109,8 @@ def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
         case PredictionsSource():
             pairs = read_predictions(source)
             return Reading("Predictions", counted(len(pairs.frame), "pair"), pairs)
+        case WeightsSource():
+            source.files()
         case TableSource():
             read_regions(source)
         case _ if source.files()[0].suffix.lower() in HDF5_SUFFIXES:  # patches that go with AGBD
