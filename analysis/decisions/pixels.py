@@ -1,6 +1,7 @@
 """A polygon laid on a raster: how much ground each pixel has inside it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -13,6 +14,7 @@ from analysis import progress
 from analysis.decisions.map_errors import Patches
 from analysis.io.rasters import Raster, grid_bounds, window_grid
 from analysis.io.shapes import polygons_only
+from analysis.spatial.mercator import Bounds
 from analysis.spatial.overlay import STRAIGHT_DEGREES, with_turns
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Grid, Tiles
@@ -34,6 +36,13 @@ def windows_in(raster: Raster, shape: shapely.Geometry) -> Iterator[tuple[Grid, 
             (left, top), (right, bottom) = np.floor(part.bounds[:2]), np.ceil(part.bounds[2:])
             grid = window_grid(raster.grid, (top, left, bottom - top, right - left))
             yield grid, _coverage(part, left, top, grid) * pixel_areas_km2(grid)
+
+
+def may_overlap(raster: Raster, other: Raster) -> bool:
+    """False only if two rasters surely share no ground."""
+    (west, south, east, north), box = _degree_bounds(raster.grid), _degree_bounds(other.grid)
+    turned = (shapely.box(west + turn, south, east + turn, north) for turn in (0, -360, 360))
+    return any(shapely.box(*box).intersects(one) for one in turned)
 
 
 def pixel_areas_km2(grid: Grid) -> np.ndarray:
@@ -64,8 +73,7 @@ def patches_of(grid: Grid, area_km2: np.ndarray, error_size: np.ndarray) -> Patc
 
 def _in_pixels(shape: shapely.Geometry, grid: Grid) -> shapely.Geometry | None:
     """The part of a shape near a grid, as columns and rows. A projection would tear the rest."""
-    west, south, east, north = grid_bounds(grid, "EPSG:4326")
-    east += 360 * (east < west)
+    west, south, east, north = _degree_bounds(grid)
     shape = with_turns(shape) if west < -180 or east > 180 else shape
     rim = (north - south) / 100
     (near,) = polygons_only(np.array([shape & shapely.box(west, south - rim, east, north + rim)]))
@@ -76,6 +84,12 @@ def _in_pixels(shape: shapely.Geometry, grid: Grid) -> shapely.Geometry | None:
     dense = shapely.segmentize(near, min(STRAIGHT_DEGREES, 10 * rim))
     zone = shapely.transform(dense, lambda x, y: to_pixels @ project(x, y), interleaved=False)
     return polygons_only(np.array([zone]))[0]
+
+
+@lru_cache(maxsize=4096)
+def _degree_bounds(grid: Grid) -> Bounds:
+    west, south, east, north = grid_bounds(grid, "EPSG:4326")
+    return west, south, east + 360 * (east < west), north
 
 
 def _coverage(part: shapely.Geometry, left: float, top: float, grid: Grid) -> np.ndarray:

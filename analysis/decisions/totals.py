@@ -10,7 +10,7 @@ import shapely
 
 from analysis import progress
 from analysis.decisions.map_errors import LEAST_PLACES, MapErrors, Patches
-from analysis.decisions.pixels import patches_of, windows_in
+from analysis.decisions.pixels import may_overlap, patches_of, windows_in
 from analysis.io.agb_maps import AgbMap
 from analysis.spatial.tiles import Grid
 
@@ -81,10 +81,12 @@ def _measure(shape: shapely.Geometry, year_map: YearMap) -> tuple | None:
     covered_km2 = total = outside_km2 = assessed_km2 = 0.0
     patches, errors = [], None
     for number, part in enumerate(year_map.parts):
-        for grid, area_km2 in windows_in(part.agb.mosaics[0], shape):
+        (raster,) = part.agb.mosaics
+        for grid, area_km2 in windows_in(raster, shape):
             agb = part.agb.read_onto(grid)
             for earlier in year_map.parts[:number]:
-                agb[~np.isnan(earlier.agb.read_onto(grid))] = np.nan
+                if may_overlap(raster, earlier.agb.mosaics[0]):
+                    agb[~np.isnan(earlier.agb.read_onto(grid))] = np.nan
             area_km2[np.isnan(agb)], agb = 0, np.nan_to_num(agb)
             if not area_km2.any():
                 continue

@@ -1,6 +1,7 @@
 """The Area tool: draw or upload polygons, and read their classes, biomass and carbon."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -37,6 +38,8 @@ class AreaTool(MapTool):
     def __init__(self, page: Page, plots: Sequence[figure], on_show: OnShow = lambda: None) -> None:
         self._on_show = on_show
         self._figures: AreaFigures | None = None
+        self._measure_again: Callable[[], None] = lambda: None
+        self._measured_for: tuple[SceneStages, str] | None = None
         controls = []
         if page.visitor.may_change:
             self._upload = pmui.FileInput(
@@ -58,6 +61,15 @@ class AreaTool(MapTool):
 
     def sentence(self) -> str:
         return self._figures.sentence() if self._figures and len(self._shapes) else ""
+
+    def refresh(self) -> None:
+        """Follow the page to another scene or map. A closed tool does so when it opens."""
+        if self.is_open and len(self._shapes) and self._on_show() != self._measured_for:
+            self._measure_again()
+
+    def _follow_drawer(self) -> None:
+        super()._follow_drawer()
+        self.refresh()
 
     def _read_upload(self) -> None:
         if not self._upload.value:
@@ -81,7 +93,9 @@ class AreaTool(MapTool):
         place.objects = [Pending([read], measure, compact=True)]
 
     def _measure(self, areas: gpd.GeoDataFrame, *notes: str) -> None:
-        self._figures = AreaFigures(self._page, areas, self._on_show(), self._go_to)
+        self._measured_for = self._on_show()
+        self._measure_again = partial(self._measure, areas, *notes)
+        self._figures = AreaFigures(self._page, areas, self._measured_for, self._go_to)
         outlined = areas.geometry.to_numpy()[: max(1, len(areas) - 1)]  # not their union too
         self.show(outlined, self._figures, *[note(" ".join(notes))] * bool(notes))
 
