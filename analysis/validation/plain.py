@@ -9,14 +9,14 @@ UNIT = "tonnes a hectare"
 
 
 def accuracy_sentence(assessment: Assessment) -> str:
-    """The typical error (RMSE) of the best map and the next, beside the mean of the reference."""
+    """The typical error (MAE) of the best map and the next, and the verdict of their RMSEs."""
     if not len(assessment.rows):
         return assessment.finding()
     titles = assessment.comparison.titles
     best, *others = assessment.scores.sort_values("rmse", kind="stable").itertuples()
     text = (
         f"Where field plots average {assessment.observed.mean():.0f} {UNIT}, "
-        f"{titles[best.map]} is typically off by {best.rmse:.0f}"
+        f"{titles[best.map]} is typically off by {best.mae:.0f}"
     )
     if not others:
         return f"{text}."
@@ -25,10 +25,10 @@ def accuracy_sentence(assessment: Assessment) -> str:
     if np.isnan(pair["low"]):
         verdict = "there are too few places to rank them"
     elif pair["low"] <= 0 <= pair["high"]:
-        verdict = "too close to call"
+        verdict = "overall they are too close to call"
     else:
-        verdict = "a gap larger than chance"
-    return f"{text} and {titles[others[0].map]} by {others[0].rmse:.0f}: {verdict}."
+        verdict = f"overall, {titles[best.map]} is the more accurate"
+    return f"{text} and {titles[others[0].map]} by {others[0].mae:.0f}; {verdict}."
 
 
 def saturation_sentence(assessment: Assessment) -> str:

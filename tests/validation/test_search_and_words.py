@@ -47,7 +47,7 @@ def test_plain_sentences_follow_the_results(comparison):
 
     assert accuracy_sentence(assessed("half", "high")) == (
         "Where field plots average 100 tonnes a hectare, high is typically off by 10 and half by "
-        "58: a gap larger than chance."
+        "50; overall, high is the more accurate."
     )
     assert accuracy_sentence(assessed("high", "twin")).endswith("too close to call.")
     assert accuracy_sentence(assessed("high", "twin", count=3)).endswith("to rank them.")
