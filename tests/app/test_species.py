@@ -119,3 +119,18 @@ def test_the_drawer_lists_species_without_their_scores(pipeline, results, monkey
     monkeypatch.setattr(pipeline.biomes.species_scores, "result", cancelled)
     shown = markup(InventoryPlot(pipeline, 0, print))
     assert "Lonely" in shown and "Class probabilities" in shown and "never saw" not in shown
+
+
+def test_exhibits_and_saved_maps_follow_the_link(pipeline, results, tmp_path):
+    visitor = Visitor(Library())
+    visitor.go("", "species", {"species": "Lonely", "plot": "no such plot"})
+    page = SpeciesPage(visitor, pipeline)
+    exhibits = page.exhibits()
+    assert visitor.drawer is None
+    assert exhibits["species"].sentence.startswith("Lonely was recorded in 1 of 300 plots. That")
+    assert not any("AUC" in exhibit.sentence for exhibit in exhibits.values())
+    expected = results[3].suitability(results[0], results[2].species.index("Lonely"))
+    assert gpd.read_file(page._browser._write(tmp_path))["chance"].tolist() == pytest.approx(
+        expected
+    )
+    assert gpd.read_file(page._write(tmp_path))["fold"].tolist() == results[3].fold.tolist()
