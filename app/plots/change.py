@@ -1,14 +1,17 @@
 """Maps and charts of change between years."""
 
+from functools import partial
+
 import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh.models import NumeralTickFormatter
 from bokeh.plotting import figure
 
+from analysis.biomass.scene_files import SceneLayer
 from analysis.change.biomass import LARGE_CHANGE, BiomassChange
 from analysis.change.biomes import BiomeChange
-from app.plots.biomass_maps import Picture
+from app.plots.biomass_pictures import Picture
 from app.plots.biome_layers import AGREEMENT, Layer
 from app.plots.charts import render_chart
 from app.plots.figures import round_up
@@ -128,9 +131,19 @@ def biomass_pictures(change: BiomassChange, since: int, year: int) -> tuple[Pict
     top, end = _scales(change)
     agb = shade(change.agb[year], BIOMASS, 0, top)
     rise = shade(change.difference(since, year), DIVERGING, -end, end)
+    grid, layer = change.grid, partial(SceneLayer, title=change.title)
     return (
-        Picture(f"Biomass in {year}", change.grid, agb, "AGB (Mg/ha)", BIOMASS, 0, top),
-        Picture(f"{year} minus {since}", change.grid, rise, "Change (Mg/ha)", DIVERGING, -end, end),
+        Picture(f"Biomass in {year}", layer("agb"), grid, agb, "AGB (Mg/ha)", BIOMASS, 0, top),
+        Picture(
+            f"{year} minus {since}",
+            layer("difference"),
+            grid,
+            rise,
+            "Change (Mg/ha)",
+            DIVERGING,
+            -end,
+            end,
+        ),
     )
 
 

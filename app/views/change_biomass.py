@@ -15,12 +15,13 @@ from analysis.io.map_files import write_bands
 from analysis.pipeline import Pipeline
 from app.link import Link
 from app.plots.biomass_maps import add_image, cell_at, degree_bounds, image_data
+from app.plots.biomass_pictures import picture_legend
 from app.plots.change import biomass_pictures, change_histogram
 from app.plots.maps import show_bounds
 from app.plots.pointer import HoverLine
 from app.views.change_maps import FIELD, YearMaps
 from app.views.pages import Exhibit
-from app.views.parts import card, html, ramp_html, row, table_html
+from app.views.parts import card, html, row, table_html
 
 TITLES = {
     "before": "Before",
@@ -124,10 +125,7 @@ class BiomassYears(YearMaps):
     def _draw(self) -> None:
         change, years = self._change, (self.since, self.year)
         pictures = biomass_pictures(change, *years)
-        legends = [
-            ramp_html(one.unit, one.ramp, f"{one.low:g}".replace("-", "−"), f"{one.high:g}")
-            for one in pictures
-        ]
+        legends = [picture_legend(one) for one in pictures]
         titles = [one.title for one in pictures]
         titles[0] += f", not Ecotone's: {change.credit}" * bool(change.credit)
         summaries = pd.DataFrame(
