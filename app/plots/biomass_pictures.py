@@ -131,7 +131,7 @@ class ScenePictures:
         pixels = np.where(trust.outside == 1, pack(rgb([OUTSIDE])), agb.pixels)
         marks = {f"Outside: {share_text(trust.share_outside)}": OUTSIDE}
         relative = trust.dissimilarity / max(trust.threshold, 1e-9)
-        scale = "Dissimilarity ÷ threshold", DISSIMILARITY, 0, 2
+        scale = "Dissimilarity; 1 is the limit", DISSIMILARITY, 0, 2
         return [
             replace(agb, layer=layer, pixels=pixels, marks=marks),
             self._shaded("How unlike the training data", layer, relative, *scale),

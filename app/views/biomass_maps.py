@@ -94,9 +94,7 @@ class BiomassMapsPage(Page):
         self._finding, self._scores, self._credit = html(), html(), html()
         self._meaning, self._limits = html(), card("", visible=False)
         self._for_scene, self._for_view = _Latest(), _Latest()
-        self._panels = LinkedMaps(
-            self.link, self._open_footprint, self._describe, self._score, self._save
-        )
+        self._panels = LinkedMaps(self.link, self._pick, self._describe, self._score, self._save)
         self.param.watch(lambda event: self._panels.show_footprints(event.new), "footprints")
         controls: list[Any] = [self._choice, pmui.Select.from_param(self.param.first, **field)]
         controls += [self._second, toggles(self.param.view), self._switch]
@@ -262,6 +260,10 @@ class BiomassMapsPage(Page):
     def _save(self, layer: SceneLayer, folder: Path) -> Path:
         stem = file_stem([self.shown.settings.name, *filter(None, layer)])
         return write_layer(self.shown, layer, folder / stem, self.pipeline.study.simulated)
+
+    def _pick(self, position: int) -> None:
+        if not self._area.is_drawing:  # or a corner on a dot would end the drawing
+            self._open_footprint(position)
 
     def _open_footprint(self, position: int) -> None:
         assert self._pictures
