@@ -8,6 +8,13 @@ from bokeh.plotting import figure
 from app.report.still import Hover
 
 
+SCORES_KEY = (
+    "In Mg/ha, which are tonnes a hectare. MAE is the typical error, RMSE weighs large errors "
+    "more, and ME is above zero where the estimates are too high."
+)
+TOP_TENTH_KEY = " “Top tenth” is the ME where biomass is highest."
+
+
 @dataclass(frozen=True)
 class Panel:
     """One plot of a figure. A map's height follows its shape. A `wide` plot has a row to itself."""

@@ -28,22 +28,22 @@ def biome_change_chapter(
     layer = plots.change_layer(change, since, year, "moved")
     hover = Hover(partial(drawing.surface.view, biome_map.tiles), partial(plots.year_lines, change))
     classes = plots.change_tables(change, since, year)[0]
+    finding = findings.biome_change_finding(change, since, year)
     digits = 0 if change.area_km2.sum() >= 10_000 else 2
     formats = dict.fromkeys(classes, f",.{digits}f") | {"Change": f"+,.{digits}f"}
     return Chapter(
         "Change in the biomes",
-        findings.biome_change_finding(change, since, year),
-        findings.class_finding(change, since, year),
+        finding,
+        finding,
         [
-            findings.noise_note(change),
             Figure(
                 f"Where {year} differs from {since}",
-                findings.biome_change_finding(change, since, year),
+                findings.noise_note(change),
                 [tile_panel("change-map", biome_map, drawing, layer, hover)],
             ),
             Figure(
                 "The area of each class",
-                "One probe is applied to every year.",
+                findings.class_finding(change, since, year),
                 [Panel(plots.area_chart(change, 280))],
                 legend_html(plots.named_classes(change)),
             ),

@@ -99,13 +99,16 @@ def _models(stages: BiomassStages) -> str:
         "fcn_film": f"FCN-FiLM is a convolutional network of {network.blocks} residual blocks, "
         f"{network.width} channels wide, on patches of {settings.patch_pixels} pixels, trained for "
         f"at most {network.epochs} epochs.",
+        "upernet": "Each encoder is frozen, and a UPerNet is trained on its features of a "
+        "Sentinel-2 patch.",
     }
+    trained = {head for _, head in settings.models}
     own = "; ".join(one.title for one in benchmarks if not one.credit)
     split = "The samples' own split into training and test is followed as it is."
     return " ".join(
         [
             f"Heads and protocols follow Sialelli et al. 2026. The models are: {own}.",
-            *(text for head, text in heads.items() if head in settings.heads),
+            *(text for head, text in heads.items() if head in trained),
             *[split] * ("given_split" in settings.protocols),
             *stages.notes(),
             *["Scenes are mapped by the models that were tested on the first fold."]

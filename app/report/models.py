@@ -10,7 +10,7 @@ from app.plots.biomass_errors import count_pairs, density_scatter, residual_boxe
 from app.plots.biomass_scores import model_colours
 from app.plots.markup import legend_html, ramp_html, table_html
 from app.plots.theme import DENSITY
-from app.report.blocks import Block, Chapter, Figure, Panel, Table
+from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Block, Chapter, Figure, Panel, Table
 
 
 def models_chapter(stages: BiomassStages) -> Chapter:
@@ -32,13 +32,7 @@ def models_chapter(stages: BiomassStages) -> Chapter:
         [
             Table(
                 "Scores on the test samples",
-                "In Mg/ha, which are tonnes a hectare. RMSE is the typical error, and ME the mean "
-                "of predicted − observed"
-                + (
-                    "; “Top tenth” is the ME where biomass is highest."
-                    if several
-                    else f". {best.title}."
-                ),
+                SCORES_KEY + (TOP_TENTH_KEY if several else f" {best.title}."),
                 table_html(compared.scores_table(listed), compared.FORMATS),
             ),
             Figure(

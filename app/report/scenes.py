@@ -29,7 +29,7 @@ def maps_chapter(stages: BiomassStages) -> Chapter:
     scenes = [_pictures(stages, name) for name in stages.mapped]
     figures = []
     for number, pictures in enumerate(scenes[:MOST_SCENES], 1):
-        scene, titles = pictures.scene, _titles(stages, pictures.scene)[:2]
+        scene, titles = pictures.scene, stages.mapped[pictures.scene.name].ranking()[:2]
         credits = {one.title: one.credit for one in map(scene.map, titles) if one.credit}
         made = f" Made by {'; '.join(dict.fromkeys(credits.values()))}, not by Ecotone."
         apart = map_findings.difference_sentence(scene, *titles) if titles[1:] else ""
@@ -40,7 +40,7 @@ def maps_chapter(stages: BiomassStages) -> Chapter:
         panels = _panels(f"scene-{number}", pictures, pictures.view("Biomass", titles, {}))
         figures.append(Figure(scene.name, caption, panels, cover=True))
     first = scenes[0].scene
-    title = _titles(stages, first)[0]
+    title = stages.mapped[first.name].ranking()[0]
     plainly = map_findings.map_sentence(first, title).replace("This map", f"The map “{title}”")
     if credit := first.map(title).credit:
         plainly += f" It was made by {credit}."
@@ -102,12 +102,6 @@ def _pictures(stages: BiomassStages, name: str) -> ScenePictures:
     return ScenePictures(stages.mapped[name].scene.result(), stages.mapped[name].trust.result())
 
 
-def _titles(stages: BiomassStages, scene: Scene) -> list[str]:
-    """Those of the scene's maps, the best model's first."""
-    errors = {stage.result().title: stage.result().overall["rmse"] for stage in stages.benchmarks}
-    return sorted((one.title for one in scene.maps), key=lambda title: errors.get(title, np.inf))
-
-
 def _panels(name: str, pictures: ScenePictures, shown: Sequence[Picture]) -> list[Panel]:
     title = next(one.layer.title for one in shown if one.layer.title)
     hover = grid_cells(pictures.scene.grid, partial(cell_lines, pictures, title))
@@ -117,7 +111,7 @@ def _panels(name: str, pictures: ScenePictures, shown: Sequence[Picture]) -> lis
 def _table(stages: BiomassStages, scenes: list[ScenePictures]) -> pd.DataFrame:
     rows = []
     for pictures in scenes:
-        scene, title = pictures.scene, _titles(stages, pictures.scene)[0]
+        scene, title = pictures.scene, stages.mapped[pictures.scene.name].ranking()[0]
         score = scene.scores().set_index("map").loc[title]
         rows.append(
             {"Scene": scene.name, "Map": title, "Mean": scene.map(title).mean_agb}

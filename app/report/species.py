@@ -81,7 +81,7 @@ def satellite_chapter(scores: SpeciesScores) -> Chapter:
     )
     plain = Figure(
         "With and without the satellite",
-        "How often each picks the one of two plots that holds a species. A dot is one region.",
+        "How often each picks the one of two plots that holds a species.",
         [Panel(plain_chart(scores, ["blurred_map", "continuous", "blend"]), most_height=240)],
     )
     gains = Figure(

@@ -13,7 +13,7 @@ from app.plots.pointer import HoverLine
 from app.plots.points import Points
 from app.plots.theme import ACCENT
 from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
-from app.report.blocks import Chapter, Figure, Panel, Table
+from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Chapter, Figure, Panel, Table
 from app.report.still import Hover, nearest_points
 
 
@@ -58,8 +58,7 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
             " ".join(filter(None, remarks)),
             Table(
                 "Scores",
-                "In Mg/ha, which are tonnes a hectare. RMSE is the typical error, and ME the mean "
-                f"of map − reference; “Top tenth” is the ME where biomass is highest.{origin}",
+                SCORES_KEY + TOP_TENTH_KEY + origin,
                 table_html(_scores(stages), SCORE_FORMATS),
             ),
             Figure(
