@@ -7,7 +7,6 @@ from bokeh.plotting import figure
 
 from app.report.still import Hover
 
-
 SCORES_KEY = (
     "In Mg/ha, which are tonnes a hectare. MAE is the typical error, RMSE weighs large errors "
     "more, and ME is above zero where the estimates are too high."

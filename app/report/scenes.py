@@ -8,7 +8,6 @@ import pandas as pd
 
 from analysis.biomass import findings, map_findings
 from analysis.biomass.intervals import PERCENT
-from analysis.biomass.results import Scene
 from analysis.biomass.stages import BiomassStages
 from analysis.spatial.sphere import wrap_degrees
 from app.plots import biomass_coverage
