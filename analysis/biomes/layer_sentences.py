@@ -59,4 +59,5 @@ def selection_sentence(selection: Selection, classes: list[str], ranges: list[li
 
 def area_text(area_km2: float) -> str:
     """Such as "1,204 km²" or "0.25 km²"."""
-    return f"{area_km2:,.{0 if area_km2 >= 100 else 2}f} km²"
+    decimals = 0 if area_km2 >= 100 else 4 if 0 < area_km2 < 0.1 else 2
+    return f"{area_km2:,.{decimals}f} km²"

@@ -42,5 +42,5 @@ def trace(corners: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     lon, lat = np.asarray(corners, dtype=float).T
     legs = np.arange(len(lon))
     steps = np.linspace(0, legs[-1], STEPS_PER_LEG * legs[-1] + 1)
-    x, y = project(np.unwrap(lon, period=360), lat)
+    x, y = project(np.unwrap(lon, discont=300, period=360), lat)  # such a leap crosses ±180°
     return unproject(np.interp(steps, legs, x), np.interp(steps, legs, y))

@@ -67,7 +67,7 @@ def biomass_html(total: pd.Series) -> str:
     else:
         basis = (
             "The interval is for the true value. It allows for errors that neighbours share, and "
-            f"for the map reading {abs(total['bias']):.0f} Mg/ha too "
+            f"for the map reading {abs(total['bias']):.1f} Mg/ha too "
             f"{'high' if total['bias'] > 0 else 'low'} at held-out footprints of like biomass."
         )
         basis += " Outside the area of applicability, errors may be larger." * bool(outside >= 0.05)
@@ -92,7 +92,8 @@ def overview_table(
         mapped = classes.filter(regex="^map_").dropna().idxmax(axis=1)
         table["Mostly"] = mapped.astype("str").str[4:].reindex(table.index, fill_value="–")
     if totals is not None:
-        table["Mg/ha"] = table["Area"].map(totals.set_index("name")["mean_agb"])
+        own = totals.set_index("name").reindex(table["Area"]).set_axis(table.index)
+        table["Mg/ha"], table["on % of it"] = own["mean_agb"], 100 * own["coverage"]
     return table
 
 

@@ -59,6 +59,6 @@ def stakes_explanation(stakes: Stakes, settings: StakesSettings) -> str:
     grey = " Classes without a number are grey." * bool(stakes.unnumbered)
     return (
         f"{settings.name}: {', '.join(numbers)}{zones}.{grey} The step in doubt is the whole step "
-        "where two classes are equally likely, and zero where the class is clear. Places near the "
-        f"boundary are ranked by its mean within {stakes.radius_km:g} km."
+        "where two classes are equally likely, and zero where the class is clear. Places are "
+        f"ranked by its mean within {stakes.radius_km:g} km, if the two classes meet near them."
     )

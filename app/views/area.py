@@ -44,6 +44,7 @@ class AreaTool(MapTool):
         if page.visitor.may_change:
             self._upload = pmui.FileInput(
                 label="Upload polygons",
+                uploaded_label="Upload polygons",
                 multiple=True,
                 max_total_file_size=MOST_UPLOAD_BYTES,
                 variant="outlined",

@@ -29,6 +29,7 @@ from app.views.pages import Page
 from app.views.parts import column, data_table, heading, html, note
 from app.views.pending import Pending
 
+MOST_ROWS = 7
 NOT_COVERED = "No biomass map covers this area."
 
 
@@ -72,7 +73,10 @@ class AreaFigures(pn.viewable.Viewer):
         """In plain words, of the classes or, on a page of biomass maps, of the biomass."""
         if not self._scene:
             return area_sentence(self._find_classes().iloc[self._row])
-        totals = self._sum_biomass()
+        biomass = self._pipeline.biomass
+        if biomass and not all(stage.is_cached() for stage in biomass.scenes.values()):
+            return ""  # the caller cannot wait for models to be trained
+        totals = self._sum_biomass() if self._totals is None else self._totals
         totals = totals[totals["name"] == self._areas["name"].iloc[self._row]]
         return biomass_sentence(totals.iloc[0]) if len(totals) else NOT_COVERED
 
@@ -120,7 +124,9 @@ class AreaFigures(pn.viewable.Viewer):
     def _show(self) -> None:
         if self._overview.visible:
             rows = overview_table(self._areas, self._classes, self._chosen_totals())
-            table = data_table(rows, decimals=1, page_size=6, selection=[self._row])
+            paging = {"page_size": MOST_ROWS} if len(rows) > MOST_ROWS else {"pagination": None}
+            widths = {"Area": "28%", "Mostly": "24%"}
+            table = data_table(rows, decimals=1, selection=[self._row], widths=widths, **paging)
             table.on_click(self._choose)
             self._overview.objects = [table]
         simulated = self._pipeline.study.simulated

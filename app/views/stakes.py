@@ -70,6 +70,7 @@ class Ranking(pn.viewable.Viewer):
         stakes, settings = self.stakes, self._settings
         rows = ranking_table(stakes)
         table = data_table(rows, decimals=1, pagination=None, widths=WIDTHS, sortable=False)
+        table.formatters = table.formatters | {"Between": {"type": "textarea"}}  # it wraps
         table.on_click(lambda event: self._go_to(event.row))
         links = download_links({"Places (GeoPackage)": self._write}, align="start")
         ranking = [note("Click a place to go there."), table, links]
