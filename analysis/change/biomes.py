@@ -67,7 +67,8 @@ class BiomeChange:
 
     def moved(self, since: int, year: int) -> np.ndarray:
         """(n,) the probability that went to other classes, from 0 to 1: `½ Σ |Δp|`."""
-        return sum(np.abs(self.difference(since, year, k)) for k in range(len(self.classes))) / 2
+        steps = self.probabilities[year] - self.probabilities[since]
+        return np.where(self.area_km2 > 0, np.abs(steps, out=steps).sum(axis=1) / 2, np.nan)
 
     def changed(self, since: int, year: int) -> np.ndarray:
         """(n,) whether the label differs."""

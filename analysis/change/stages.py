@@ -24,11 +24,14 @@ def has_years(study: Study) -> bool:
 
 def _scene_years(study: Study) -> dict[str, int]:
     """By name, the scenes that have a year; none unless their years differ."""
-    years = {
-        scene.name: year
-        for scene in (study.biomass.scenes if study.biomass else ())
-        if (year := scene.year or next((one.year for one in scene.layers.values() if one.year), 0))
-    }
+    if not (biomass := study.biomass):
+        return {}
+    years = {}
+    for scene in biomass.scenes:
+        first_layers = (biomass.layer_names(name)[0] for name in biomass.mapped_inputs(scene))
+        stated = [scene.year, *(scene.layers[name].year for name in first_layers)]
+        if year := next(filter(None, stated), None):
+            years[scene.name] = year
     return years if len(set(years.values())) > 1 else {}
 
 

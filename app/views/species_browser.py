@@ -134,7 +134,7 @@ class SpeciesBrowser(pn.viewable.Viewer):
         )
         return row(opened, listing)
 
-    def _filter(self, text: str) -> None:
+    def _filter(self, text: str | None) -> None:
         found = holds_words(self._names, text or "")
         self._table.param.update(value=self._all[found], page=1, selection=[])
         count = f"{found.sum():,} of " * (not found.all()) + f"{len(found):,} species"

@@ -15,14 +15,14 @@ from app.cli import cli
 @pytest.fixture(scope="module")
 def island(tmp_path_factory):
     folder = tmp_path_factory.mktemp("island")
-    sizes = "--seed 3 --tiles 3001 --features 24 --classes 30 --plots 400 --species 90"
+    sizes = "--seed 3 --tiles 3001 --features 24 --classes 30 --plots 400 --species 90 --years"
     assert CliRunner().invoke(cli, ["simulate", str(folder), *sizes.split()]).exit_code == 0
     return folder
 
 
 def test_the_study_is_marked_and_its_files_exist(island):
     study = read_study(island / "study.toml")
-    assert study.simulated
+    assert study.simulated and len(study.biomes.embeddings.years) == 5
     assert all(source.files() for source in study.sources())
 
 
