@@ -108,7 +108,8 @@ class ValidationStages:
 
     def findings(self) -> list[str]:
         assessment = self.assess()
-        return [assessment.finding(), *filter(None, [assessment.year_gap()])]
+        remarks = [assessment.saturation(), assessment.year_gap()]
+        return [assessment.finding(), *filter(None, remarks)]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         assessments = {subset: self.assess(subset) for subset in self.comparison.result().subsets}

@@ -118,6 +118,7 @@ class BiomassMapsPage(Page):
         self._area = AreaTool(
             self, self._panels.figures, lambda: self.shown and (self.shown, self.first)
         )
+        self.param.watch(lambda *events: self._changing or self._area.refresh(), ["shown", "first"])
 
     def __panel__(self) -> pn.Column:
         self._panels.add_tool(self._area)
@@ -153,7 +154,7 @@ class BiomassMapsPage(Page):
 
     def _show(self, stages: SceneStages, scene: Scene, trusts: dict[str, MapTrust]) -> None:
         self._changing, footprint = True, "" if self.shown else self.link.get("footprint")
-        if self.shown and (self.link.get("footprint") or self._area.is_open):
+        if self.shown and self.link.get("footprint"):
             self.visitor.drawer = None  # it tells of the scene before
         x, y = project(scene.footprints["lon"], scene.footprints["lat"], degree_bounds(scene.grid))
         # With footprints in the map's plane, `scores` takes the view as it is.
@@ -172,7 +173,7 @@ class BiomassMapsPage(Page):
         self._maps.visible = self._score_card.visible = True
         self._offer_choices(stages, scene, titles)
         self._panels.move_to(scene)
-        self.shown, self._changing = stages, False
+        self._changing, self.shown = False, stages
         self._draw()
         self._score(None)
         if footprint in map(str, np.flatnonzero(scene.footprints["held_out"])):

@@ -89,6 +89,8 @@ def test_a_studys_model_maps_a_raster_with_its_limits_but_not_for_a_read_only_vi
         page.view = view
         assert words in page.exhibits()["maps"].sentence and page.link.get("view") == view
 
+    assert list(page.exhibits()) == ["maps", "coverage"]
+
     reader = Visitor(visitor.library, may_change=False)
     assert not shown(BiomassMapsPage, reader, study).select(pmui.TextInput)
 
