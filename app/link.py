@@ -43,7 +43,7 @@ class Link(param.Parameterized):
         for key, name in (dict(zip(names, names, strict=True)) | renamed).items():
             usual = getattr(owner, name)
             if key in self.view:
-                with suppress(ValueError, KeyError):
+                with suppress(ValueError, TypeError, KeyError):
                     setattr(owner, name, _parse(self.get(key), owner, name))
             note = partial(self._note, key, usual)
             note(getattr(owner, name))
@@ -107,8 +107,8 @@ def _parse(text: str, owner: param.Parameterized, name: str) -> Any:
 def _number(text: str, owner: param.Parameterized) -> float:
     """Within the ends of its slider, if `owner` is one."""
     number = float(text)
-    low, high = getattr(owner, "start", None), getattr(owner, "end", None)
-    if not math.isfinite(number) or (None not in (low, high) and not low <= number <= high):
+    low, high = getattr(owner, "start", -math.inf), getattr(owner, "end", math.inf)
+    if not (math.isfinite(number) and low <= number <= high):
         raise ValueError(text)
     return int(number) if number.is_integer() else number
 

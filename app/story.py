@@ -30,7 +30,7 @@ class Step(Settings):
     page: str
     exhibit: str
     title: str = Field(max_length=LONGEST_TITLE)
-    caption: str = Field("", max_length=LONGEST_CAPTION)
+    caption: str = Field(default="", max_length=LONGEST_CAPTION)
     view: dict[str, str] = Field(default_factory=dict)
 
 

@@ -49,7 +49,7 @@ class Assessment:
                 return f"No reference {noun} passes these filters."
             return f"These maps share no reference {noun}, so they can only be scored apart."
         where = f"On {len(self.rows):,} reference {noun}{'s' * (len(self.rows) > 1)}"
-        best, *others = self._ranking.itertuples()
+        best, *others = self.ranking.itertuples()
         if not others:
             fit = f" (R² {_minus(f'{best.r2:.2f}')})" if np.isfinite(best.r2) else ""
             return (
@@ -58,7 +58,7 @@ class Assessment:
             )
         first, second = titles[best.map], titles[others[0].map]
         figures = f"RMSE {best.rmse:.1f} against {others[0].rmse:.1f} Mg/ha"
-        low, high = self._leading_pair()[["low", "high"]]
+        low, high = self.leading_pair()[["low", "high"]]
         if np.isnan(low):
             return f"{where}, too few to rank them, {first} and {second} have {figures}."
         if low <= 0 <= high:
@@ -70,7 +70,7 @@ class Assessment:
 
     def interval(self) -> str:
         """The RMSE difference between the two best maps; "" without two, or with too few cells."""
-        if len(self.maps) < 2 or np.isnan((pair := self._leading_pair())["low"]):
+        if len(self.maps) < 2 or np.isnan((pair := self.leading_pair())["low"]):
             return ""
         one, other = (self.comparison.titles[pair[key]] for key in ("map", "other"))
         difference, low, high = (
@@ -87,7 +87,7 @@ class Assessment:
         titles = self.comparison.titles
         readings = [f"{titles[name]} {reads(one.bias)}" for name, one in found.items() if one]
         first = found[self.maps[0]]
-        return f"{first.where(self.comparison.noun)}, {_joined(readings)}." if first else ""
+        return f"{first.where(self.comparison.noun)}, {joined(readings)}." if first else ""
 
     def year_gap(self) -> str:
         """Which maps are of another time than their cells; "" if none is known to be."""
@@ -98,20 +98,23 @@ class Assessment:
             f"{comparison.titles[name]} at {counts[name]:,}" for name in self.maps if counts[name]
         ]
         lead = f"Map and reference lie more than {DISTANT_YEARS} years apart for"
-        return f"{lead} {_joined(parts)} of these {comparison.noun}s." if parts else ""
+        return f"{lead} {joined(parts)} of these {comparison.noun}s." if parts else ""
 
     @cached_property
-    def _ranking(self) -> pd.DataFrame:
+    def ranking(self) -> pd.DataFrame:
+        """`scores`, from the least RMSE up."""
         return self.scores.sort_values("rmse", kind="stable")
 
-    def _leading_pair(self) -> pd.Series:
-        leaders = self._ranking["map"].tolist()[:2]
+    def leading_pair(self) -> pd.Series:
+        """The row of `differences` of the two best maps."""
+        leaders = self.ranking["map"].tolist()[:2]
         return self.differences[self.differences[["map", "other"]].isin(leaders).all(axis=1)].iloc[
             0
         ]
 
 
-def _joined(parts: list[str]) -> str:
+def joined(parts: list[str]) -> str:
+    """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.saturation import saturation
-from analysis.validation.assessment import Assessment
+from analysis.validation.assessment import Assessment, joined
 
 UNIT = "tonnes a hectare"
 
@@ -13,15 +13,14 @@ def accuracy_sentence(assessment: Assessment) -> str:
     if not len(assessment.rows):
         return assessment.finding()
     titles = assessment.comparison.titles
-    best, *others = assessment.scores.sort_values("rmse", kind="stable").itertuples()
+    best, *others = assessment.ranking.itertuples()
     text = (
         f"Where field plots average {assessment.observed.mean():.0f} {UNIT}, "
         f"{titles[best.map]} is typically off by {best.mae:.0f}"
     )
     if not others:
         return f"{text}."
-    pairs = assessment.differences
-    pair = pairs[pairs[["map", "other"]].isin([best.map, others[0].map]).all(axis=1)].iloc[0]
+    pair = assessment.leading_pair()
     if np.isnan(pair["low"]):
         verdict = "there are too few places to rank them"
     elif pair["low"] <= 0 <= pair["high"]:
@@ -33,7 +32,7 @@ def accuracy_sentence(assessment: Assessment) -> str:
 
 def saturation_sentence(assessment: Assessment) -> str:
     """How each map reads in the tenth of the places with most biomass."""
-    readings, from_agb = [], 0.0
+    readings: list[str] = []
     for name, predicted in assessment.predicted.items():
         if found := saturation(assessment.observed, predicted):
             side = "low" if found.bias < 0 else "high"
@@ -42,8 +41,7 @@ def saturation_sentence(assessment: Assessment) -> str:
             readings.append(f"{title} reads {abs(found.bias):.0f}{unit} too {side}")
     if not readings:
         return "There are too few places to tell how the maps read where biomass is highest."
-    listed = " and ".join(filter(None, [", ".join(readings[:-1]), readings[-1]]))
-    return f"In the tenth of places with most biomass (over {from_agb:.0f}), {listed}."
+    return f"In the tenth of places with most biomass (over {from_agb:.0f}), {joined(readings)}."
 
 
 def places_sentence(assessment: Assessment, name: str | None) -> str:

@@ -38,8 +38,8 @@ class CellIndex:
 
     def with_key(self, key: str) -> int | None:
         """The cell that has this `key`, if any still has."""
-        on_row = np.flatnonzero(self._cells["row"].astype(str) == key.rpartition(",")[2])
-        return next((int(position) for position in on_row if self.key(position) == key), None)
+        on_row = np.flatnonzero(self._cells["row"].astype(str) == key.rpartition(",")[2]).tolist()
+        return next((position for position in on_row if self.key(position) == key), None)
 
     def by_error(self, rows: np.ndarray, name: str) -> np.ndarray:
         """`rows` from the largest absolute error of a map down."""

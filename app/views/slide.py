@@ -87,7 +87,7 @@ def _styled(markup: str) -> pn.pane.HTML:
     return pane
 
 
-def _enlarge(content: pn.viewable.Viewable) -> None:
+def _enlarge(content: Any) -> None:
     """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
         pane.stylesheets = [*pane.stylesheets, ZOOMED]

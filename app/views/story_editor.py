@@ -160,10 +160,10 @@ def _step_form(
         caption.value = caption.value_input = own_caption or exhibits[key].sentence
 
     def accept() -> None:
-        exhibit, typed = exhibits[figure.value], " ".join(caption.value_input.split())
+        exhibit, typed = exhibits[figure.value], " ".join((caption.value_input or "").split())
         changes = {
             "exhibit": figure.value,
-            "title": (title.value_input.strip() or exhibit.title)[:LONGEST_TITLE],
+            "title": ((title.value_input or "").strip() or exhibit.title)[:LONGEST_TITLE],
             "caption": "" if typed == exhibit.sentence else typed[:LONGEST_CAPTION],
         }
         done(step.model_copy(update=changes))

@@ -44,7 +44,8 @@ class CellBrowser(pn.viewable.Viewer):
         self._comparison = comparison = stages.comparison.result()
         self._index, self._cells = CellIndex(comparison), _titled(comparison)
         self._scored = self._listed = self._ranked = np.arange(0)
-        self._ranked_map, self._open = "", None
+        self._ranked_map = ""
+        self._open: int | None = None
         self._shown: Any = None
 
         self._table = data_table(self._cells, decimals=1, selectable=False)
@@ -120,7 +121,7 @@ class CellBrowser(pn.viewable.Viewer):
 
     def _place(self) -> int:
         """The open cell's place in the order of errors, from 0; −1 if it is not scored."""
-        return next(iter(np.flatnonzero(self._ranked == self._open)), -1)
+        return next(iter(np.flatnonzero(self._ranked == self._open).tolist()), -1)
 
     def _step(self, by: int) -> None:
         if 0 <= (place := self._place() + by) < len(self._ranked):
