@@ -34,6 +34,8 @@ FORMATS = {"Before": ".1f", "After": ".1f", "Change": "+.1f", "Lost": ".1%", "Ga
 
 
 class BiomassYears(YearMaps):
+    """A scene as one `model` maps it in one year, beside the difference from another."""
+
     scene: Any = param.Selector()
     model: Any = param.Selector(label="Map")
 

@@ -1,5 +1,6 @@
 """The biomes through the years, on the Change page."""
 
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ TABLE: dict[str, Any] = {"page_size": 8, "selectable": False}
 
 
 class BiomeYears(YearMaps):
+    """The probe's map of one year, beside a `layer` of its change since another."""
+
     layer: Any = param.Selector()
     shown_class: Any = param.Selector(label="Class")
 
@@ -141,18 +144,20 @@ class BiomeYears(YearMaps):
 
     def _draw(self) -> None:
         layers, colours = self._layers(), class_colours(self._change.classes)
-        classes = legend_html(colours, hidden=len(colours) > MOST_LEGEND_CLASSES)
-        hint = " Point at one for their names." * (len(colours) > MOST_LEGEND_CLASSES)
-        legends = [
-            ramp_html(one.caption, one.ramp, *one.ends)
-            if one.ramp
-            else f'<p class="note">{escape(one.caption)}</p>{legend_html(colours, hidden=True)}'
-            for one in layers
-        ]
-        legends[0] = f'<p class="note">{escape(layers[0].caption)}{hint}</p>' * bool(hint) + classes
+        if len(colours) > MOST_LEGEND_CLASSES:
+            layers[0] = replace(layers[0], caption="Point at a tile for its class in each year.")
+            legends = [_legend(layer, colours) for layer in layers]
+        else:
+            legends = [legend_html(colours), _legend(layers[1], colours)]
         with pn.io.hold():
             for image, layer in zip(self._images, layers, strict=True):
                 image.recolour(layer.colours)
             finding = biome_change_finding(self._change, self.since, self.year)
             titles = [f"Biomes in {self.year}", f"{self.year} against {self.since}"]
             self.caption(finding, titles, legends)
+
+
+def _legend(layer: Layer, colours: dict[str, str]) -> str:
+    if layer.ramp:
+        return ramp_html(layer.caption, layer.ramp, *layer.ends)
+    return f'<p class="note">{escape(layer.caption)}</p>{legend_html(colours, hidden=True)}'
