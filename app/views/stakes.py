@@ -12,7 +12,7 @@ from analysis.io.map_files import write_features
 from analysis.spatial.mercator import Bounds
 from analysis.spatial.sphere import EARTH_RADIUS_KM
 from app.plots.biome_layers import Layer
-from app.plots.pointer import HoverLine, on_pick
+from app.plots.pointer import HoverLine
 from app.plots.sketch import move_to
 from app.plots.stakes import add_ranks, ranking_table, stakes_explanation, stakes_layer
 from app.views.downloads import download_links
@@ -35,7 +35,6 @@ class Ranking(pn.viewable.Viewer):
         self.stakes, self._settings = decisions.stakes.result(), decisions.settings
         self.sentence = stakes_finding(self.stakes, self._settings)
         self._marks = add_ranks(plot, self.stakes, bounds)
-        on_pick(plot, self._marks[0], self._go_to)
         self._button = pmui.Button(label="Ranking", icon="format_list_numbered", **BUTTON)
         self._button.variant = "text"
         self._button.on_click(lambda event: self.open())
