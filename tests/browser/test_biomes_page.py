@@ -1,3 +1,4 @@
+import geopandas as gpd
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -121,6 +122,22 @@ def test_zooming_gives_finer_detail_that_outlives_layers_pages_and_resizing(visi
     lon, lat = unproject([west, east], (south + north) / 2)
     scale_bar = "model('biome-map').center.find(one => one.type === 'ScaleBar').range.end / 1000"
     assert tab.until(scale_bar) == pytest.approx(distance_km(lon[0], lat, lon[1], lat), rel=0.01)
+
+
+def test_a_link_restores_the_class_and_sliders_and_the_selection_downloads(visit, stages, tmp_path):
+    biome_map = stages.biome_map.result()
+    view = {"class": biome_map.classes[2], "ranges": "3:40-60,99:0-1"}
+    tab = visit("simulated", "biomes", plots="0", **view)
+    expect(tab.page.get_by_text(f"Probability of {biome_map.classes[2]}")).to_be_visible()
+    chosen = np.abs(biome_map.probabilities[:, 2] - 0.5) <= 0.1
+    chosen_km2 = biome_map.tiles.area_km2[chosen].sum()
+    expect(tab.page.get_by_label("Selected area")).to_have_text(f"{chosen_km2:,.0f} km²")
+    expect(tab.page.get_by_role("switch", name="Plots")).not_to_be_checked()
+    with tab.page.expect_download() as saving:
+        tab.page.get_by_role("button", name="↓ Selection").click()
+    saving.value.save_as(tmp_path / "selection.gpkg")
+    saved = gpd.read_file(tmp_path / "selection.gpkg")
+    np.testing.assert_allclose(saved["entropy"], biome_map.entropy[chosen])
 
 
 def test_a_click_on_a_plot_opens_it(visit, stages):
