@@ -7,20 +7,36 @@ from bokeh.plotting import figure
 
 from analysis.biomass.findings import benchmark_saturation
 from analysis.biomass.results import ALL_REGIONS, INPUTS, PROTOCOLS, REGION_PROTOCOLS, Benchmark
-from app.plots.biomass_scores import by_protocol, model_colours, rmse_bars, titled
+from app.plots.biomass_scores import (
+    FRONT_KEY,
+    by_protocol,
+    model_colours,
+    ranked_bars,
+    rmse_bars,
+    throughput_scatter,
+    titled,
+)
 
 SCORES = {"n": "Samples", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r": "r", "r2": "R²"}
 FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "r": ".3f", "R²": ".3f", "Top tenth": "+.0f"}
 PROTOCOL_COLOURS = {"Within-region": "#a9c7bb", "Cross-region": "#1f2a26", "General": "#4d8f77"}
 
 
+def is_ranking(benchmarks: Sequence[Benchmark]) -> bool:
+    """Whether `heads_chart` names each model on its axis, and so needs no legend."""
+    return len(benchmarks) > 1 and any(one.head == "upernet" for one in benchmarks)
+
+
 def heads_chart(benchmarks: Sequence[Benchmark]) -> figure:
-    """RMSE by input and head or, of a single model, by region."""
+    """RMSE by input and head; with encoders, as a ranking; of a single model, by region."""
     colours = model_colours(benchmarks)
     if len(benchmarks) == 1:
         metrics = benchmarks[0].metrics
         scores = metrics.assign(group=_regions(metrics), series=benchmarks[0].title)
         return rmse_bars("biomass-heads", scores, colours, 290)
+    if is_ranking(benchmarks):
+        rmse = {one.title: one.overall["rmse"] for one in benchmarks}
+        return ranked_bars("biomass-heads", rmse, colours)
     scores = pd.DataFrame(
         [
             (INPUTS.get(one.features, one.features), one.title, one.overall["rmse"])
@@ -41,6 +57,13 @@ def scores_table(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
         [found and found.bias for found in map(benchmark_saturation, benchmarks)], dtype=float
     )
     return table.rename(columns=SCORES)
+
+
+def speed_chart(models: pd.DataFrame, colours: Mapping[str, str]) -> tuple[figure, str]:
+    """`timed_models` with their Pareto front, and the caption that explains them."""
+    plot = throughput_scatter("biomass-speed", models.assign(colour=models["title"].map(colours)))
+    hardware = "; ".join(dict.fromkeys(models["hardware"]))
+    return plot, f"Measured while scoring, on {hardware}. {FRONT_KEY}"
 
 
 def regional_models(metrics: pd.DataFrame) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import datashader
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -39,10 +38,8 @@ def count_pairs(predictions: Mapping[str, pd.DataFrame]) -> dict[str, Density]:
     densities = {}
     for title, one in pairs.items():
         cells = 30 if len(one) <= MOST_DOTS else 100
-        counts = datashader.Canvas(cells, cells, (0, end), (0, end)).points(
-            one, "observed", "predicted"
-        )
-        densities[title] = Density(one, counts.to_numpy(), end)
+        counts = np.histogram2d(one["predicted"], one["observed"], cells, [(0, end)] * 2)[0]
+        densities[title] = Density(one, counts, end)
     return densities
 
 

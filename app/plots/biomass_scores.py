@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from bokeh.plotting import figure
 
+from analysis.biomass.model_findings import pareto_front
 from analysis.biomass.results import ALL_REGIONS, PROTOCOLS, Benchmark, model_title
 from app.plots.charts import TEXT, named_ticks, render_chart
-from app.plots.theme import GREY, INK, SERIES, tints
+from app.plots.theme import GREY, INK, MUTED, SERIES, tints
 
 RMSE_LABEL = "RMSE (Mg/ha)"
 HEAD_COLOURS = {"lp": SERIES[4], "mlp": SERIES[2], "fcn_film": SERIES[0]}
 LEARNING_COLOURS = {"Training": GREY, "Validation": SERIES[0]}
+FRONT_KEY = "The line joins the Pareto front: no other model is both faster and more accurate."
 MOST_LABELLED_BARS, MOST_LEVEL_NAMES = 21, 8
 NARROW_PANE_PX = 520  # labels that fit in this fit in any wider pane
 
@@ -87,8 +89,35 @@ def rmse_bars(
     return plot
 
 
+def ranked_bars(name: str, rmse: Mapping[str, float], colours: Mapping[str, str]) -> figure:
+    """A level bar for each model, by title, the best at the top."""
+    bars = pd.DataFrame(sorted(rmse.items(), key=lambda one: -one[1]), columns=["title", "rmse"])
+    bars = bars.assign(y=bars.index, low=bars.index - 0.36, high=bars.index + 0.36, floor=0.0)
+    bars = bars.assign(colour=bars["title"].map(colours), text=bars["rmse"].map("{:.1f}".format))
+    layers = [
+        hv.Rectangles(bars, ["floor", "low", "rmse", "high"], "colour").opts(
+            color="colour", line_color=None
+        ),
+        hv.Labels(bars, ["rmse", "y"], "text").opts(
+            text_align="left", xoffset=0.012 * bars["rmse"].max(), **TEXT
+        ),
+    ]
+    plot = render_chart(
+        name,
+        layers,
+        height=max(220, 60 + 32 * len(bars)),
+        xlim=(0, 1.12 * bars["rmse"].max()),
+        ylim=(-0.6, len(bars) - 0.4),
+        yticks=named_ticks(bars["title"].tolist(), 44),
+        xlabel=RMSE_LABEL,
+        ylabel="",
+    )
+    plot.ygrid.visible = False
+    return plot
+
+
 def throughput_scatter(name: str, models: pd.DataFrame, height: int = 330) -> figure:
-    """`title, samples_per_s, rmse, colour` as labelled dots; better is lower and to the right."""
+    """`title, samples_per_s, rmse, colour` as labelled dots, with a line along the Pareto front."""
     speed, rmse = np.log10(models["samples_per_s"].to_numpy()), models["rmse"].to_numpy()
     x_ends = np.array([speed.min(), speed.max()]) + np.array([-0.2, 0.3]) * max(np.ptp(speed), 0.7)
     y_ends = np.array([rmse.min(), rmse.max()]) + np.array([-0.1, 0.1]) * max(np.ptp(rmse), 5)
@@ -110,9 +139,16 @@ def throughput_scatter(name: str, models: pd.DataFrame, height: int = 330) -> fi
         xlabel="Samples predicted per second",
         ylabel=RMSE_LABEL,
     )
+    front = models[pareto_front(rmse, speed)].sort_values("samples_per_s")
+    ends = front["samples_per_s"].tolist(), front["rmse"].tolist()
+    line = {"color": MUTED, "level": "underlay", "line_width": 1.2}
+    plot.line(*ends, name=f"{name}-front", line_dash="dashed", **line)
+    plot.scatter(*ends, size=17, fill_alpha=0, **line)
     anchors = ["center_left" if side > 0 else "center_right" for side in sides]
-    offsets = {"x_offset": 9.0 * sides, "y_offset": -1.0 * rises, "anchor": anchors}
-    plot.text(10**speed, rmse, models["title"].tolist(), **offsets, **TEXT)
+    offsets = {"x_offset": 14.0 * sides, "y_offset": -1.0 * rises, "anchor": anchors}
+    plot.text(
+        10**speed, rmse, models["title"].tolist(), background_fill_color="white", **offsets, **TEXT
+    )
     return plot
 
 
@@ -123,7 +159,7 @@ def _place_labels(x: np.ndarray, y: np.ndarray, widths: np.ndarray) -> np.ndarra
     places = []
     for dot_x, dot_y, width in zip(x, y, widths, strict=True):
         boxes = [
-            (*sorted([dot_x + 9 * side, dot_x + (9 + width) * side]), dot_y + rise)
+            (*sorted([dot_x + 14 * side, dot_x + (14 + width) * side]), dot_y + rise)
             for side, rise in options
         ]
         clashes = [

@@ -1,43 +1,33 @@
 """The Biomass models page: a study's scores, with the published ones beside them."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 from bokeh.plotting import figure
 
-from analysis.biomass import findings
-from analysis.biomass.results import (
-    ALL_REGIONS,
-    INPUTS,
-    PROTOCOLS,
-    REGION_PROTOCOLS,
-    YEAR_PROTOCOLS,
-)
+from analysis.biomass import findings, model_findings
+from analysis.biomass.encoders.gallery import Gallery
+from analysis.biomass.results import YEAR_PROTOCOLS
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
-from app.plots.biomass_scores import (
-    LEARNING_COLOURS,
-    by_protocol,
-    learning_curves,
-    model_colours,
-    rmse_bars,
-    throughput_scatter,
-    titled,
-)
+from app.plots import biomass_comparisons as compared
+from app.plots.biomass_encoders import GALLERY_KEY, gallery_figure
+from app.plots.biomass_scores import LEARNING_COLOURS, learning_curves, model_colours
 from app.views import biomass_published as published
+from app.views.biomass_charts import awaited, chart, menu_width, slide
 from app.views.biomass_errors import ErrorsCard
-from app.views.biomass_published import chart
-from app.views.pages import Page
+from app.views.biomass_intervals import IntervalsCard, coverage_exhibit
+from app.views.pages import Exhibit, Page
 from app.views.parts import card, column, html, legend_html, note, page, row, table
 from app.views.pending import Pending
 from app.visitor import Visitor
 
-SCORES = {"n": "Samples", "rmse": "RMSE", "mae": "MAE", "me": "ME", "r": "r", "r2": "R²"}
-FORMATS = {"RMSE": ".1f", "MAE": ".1f", "ME": "+.1f", "r": ".3f", "R²": ".3f"}
-PROTOCOL_COLOURS = {"Within-region": "#a9c7bb", "Cross-region": "#1f2a26", "General": "#4d8f77"}
 PAIRS = {"display": "grid", "grid-template-columns": "repeat(2, minmax(0, 1fr))"}
+SPEED, REGIONS, SEEN = "Accuracy against speed", "Transfer between regions", "What the encoders see"
+LOWER_IS_BETTER = "Error on the test samples. Lower is better."
 
 
 class BiomassModelsPage(Page):
@@ -57,158 +47,181 @@ class BiomassModelsPage(Page):
             self._benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"])
         )
         self._colours = model_colours(self._benchmarks)
+        self._timed = model_findings.timed_models(self._benchmarks)
+        self._errors = ErrorsCard(visitor, self.link, self._ranked, self._colours)
 
     def __panel__(self) -> pn.Column:
-        best = self._ranked[0].overall
+        best, stages = self._ranked[0].overall, self._stages
         figures = {"test samples": f"{best['n']:,}", "RMSE, Mg/ha": f"{best['rmse']:.1f}"}
         if pd.notna(best["r2"]):
-            figures["R²"] = f"{best['r2']:.2f}".replace("-", "−")
+            figures["R²"] = f"{best['r2']:.2f}"
+        if saturation := findings.benchmark_saturation(self._ranked[0]):
+            figures["bias in the densest tenth, Mg/ha"] = f"{saturation.bias:+.0f}"
+        content = [row(self._bars(), self._table()), self._errors]
+        if stages.galleries:
+            content.append(Pending([*stages.galleries], _gallery_card, compact=True))
+        if stages.trusts:
+            content.append(intervals := IntervalsCard(stages))
+            self.link.keep(intervals._choice, intervals="value")
         return page(
             findings.models_finding(self._benchmarks),
-            row(self._bars(), self._table()),
-            ErrorsCard(self.visitor, self._ranked, self._colours),
-            Pending([*self._stages.transfers], lambda *done: self._comparisons(), compact=True),
-            figures=figures,
+            *content,
+            Pending([*stages.transfers], lambda *done: self._comparisons(), compact=True),
+            figures={label: text.replace("-", "−") for label, text in figures.items()},
         )
+
+    def exhibits(self) -> dict[str, Exhibit]:
+        stages, exhibits = self._stages, self._errors.exhibits()
+        exhibits["heads"] = Exhibit(
+            "The models compared",
+            slide(
+                compared.heads_chart(self._benchmarks), self._heads_legend, note(LOWER_IS_BETTER)
+            ),
+            model_findings.heads_sentence(self._benchmarks),
+        )
+        if len(self._timed) > 1:
+            plot, caption = compared.speed_chart(self._timed, self._colours)
+            sentence = model_findings.speed_sentence(self._timed)
+            exhibits["speed"] = Exhibit(SPEED, slide(plot, note(caption)), sentence)
+        if stages.galleries:
+            exhibits["activations"] = Exhibit(
+                SEEN,
+                awaited(
+                    stages.galleries, lambda *done: slide(gallery_figure(done), note(GALLERY_KEY))
+                ),
+                "Each encoder turns the same satellite pictures into patterns of its own, "
+                "and biomass is read from those.",
+            )
+        if "regions" in stages.settings.protocols and (transfer := self._transfer_exhibit()):
+            exhibits["transfer"] = transfer
+        trust = stages.trusts.get(self.link.get("intervals") or self._ranked[0].title)
+        if trust and trust.is_cached() and (calibration := trust.result().calibration):
+            exhibits["intervals"] = coverage_exhibit(calibration)
+        return exhibits
+
+    def _transfer_exhibit(self) -> Exhibit | None:
+        def show(*done: object) -> pn.Column:
+            if not self._regional.options:
+                return column(*map(note, self._stages.notes()))
+            plot = compared.regions_chart(self._metrics, self._regional.value)
+            key = "Trained on this region alone, on the other regions alone, or on all."
+            return slide(plot, html(legend_html(compared.PROTOCOL_COLOURS)), note(key))
+
+        sentence = "Each region is predicted with and without samples of its own."
+        if all(stage.is_cached() for stage in self._stages.transfers):
+            if not self._regional.options:
+                return None
+            sentence = model_findings.transfer_sentence(self._metrics, self._regional.value)
+        return Exhibit(REGIONS, awaited(self._stages.transfers, show), sentence)
+
+    @cached_property
+    def _metrics(self) -> pd.DataFrame:
+        """It needs the transfers."""
+        return self._stages.metrics().query("credit == ''")
+
+    @cached_property
+    def _regional(self) -> pmui.Select:
+        return self._choice("transfer", compared.regional_models(self._metrics))
+
+    @cached_property
+    def _heads_legend(self) -> pn.pane.HTML:
+        is_needed = len(self._benchmarks) > 1 and not compared.is_ranking(self._benchmarks)
+        return html(legend_html(self._colours) * is_needed, visible=is_needed)
+
+    def _choice(self, key: str, models: list[str]) -> pmui.Select:
+        """A menu of models, kept in the link under `key`."""
+        choice = pmui.Select(options=models, size="small", width=menu_width(models), margin=0)
+        choice.visible = bool(models[1:])
+        self.link.keep(choice, **{key: "value"})
+        return choice
 
     def _bars(self) -> pn.Column:
+        plot = chart(compared.heads_chart(self._benchmarks))
         if len(self._benchmarks) == 1:
-            one = self._benchmarks[0]
-            groups = one.metrics["region"].replace(ALL_REGIONS, "All regions")
-            scores = one.metrics.assign(group=groups, series=one.title)
-            plot = rmse_bars("biomass-heads", scores, self._colours, 290)
-            return card("Error by region", chart(plot), caption=f"{one.title}. Lower is better.")
-        scores = pd.DataFrame(
-            {
-                "group": INPUTS.get(one.features, one.features),
-                "series": one.title,
-                "rmse": one.overall["rmse"],
-            }
-            for one in self._benchmarks
-        )
-        plot = rmse_bars("biomass-heads", scores, self._colours, 220)
-        return card(
-            "Heads and inputs",
-            chart(plot),
-            html(legend_html(self._colours)),
-            caption="Error on the test samples. Lower is better.",
-        )
+            caption = f"{self._benchmarks[0].title}. Lower is better."
+            return card("Error by region", plot, caption=caption)
+        return card("Heads and inputs", plot, self._heads_legend, caption=LOWER_IS_BETTER)
 
     def _table(self) -> pn.Column:
-        if len(self._benchmarks) == 1:
-            scores = self._benchmarks[0].metrics.replace({"region": {ALL_REGIONS: "All regions"}})
-            scores = scores.rename(columns={"region": "Region"})[["Region", *SCORES]]
-        else:
-            scores = pd.DataFrame(
-                {"Model": one.title, **one.overall[list(SCORES)]} for one in self._ranked
-            )
+        scores = compared.scores_table(self._ranked)
         caption = "Errors in Mg/ha; ME is predicted minus observed."
-        return card("Scores", table(scores.rename(columns=SCORES), FORMATS), caption=caption)
+        caption += " Top tenth is the ME where biomass is highest." * ("Top tenth" in scores)
+        return card("Scores", table(scores, compared.FORMATS), caption=caption)
 
     def _comparisons(self) -> pn.Column:
         """Each of the study's cards beside its published counterpart, then those without one."""
-        metrics = self._stages.metrics().query("credit == ''")
         pairs = [
-            (self._regions(metrics), published.regions_card()),
-            (self._years(metrics), published.years_card()),
-            (self._throughput(), published.throughput_card()),
+            (self._speed(), published.throughput_card()),
+            (self._regions(), published.regions_card()),
+            (self._years(), published.years_card()),
         ]
         cards = [one for own, theirs in pairs if own for one in (own, theirs)]
-        cards += [one for one in (self._learning(), self._lite(metrics)) if one]
+        cards += [one for one in (self._learning(), self._lite()) if one]
         cards += [theirs for own, theirs in pairs if not own]
         if len(cards) % 2:
             cards[-1].styles["grid-column"] = "span 2"
         return column(column(*cards, styles=PAIRS), *map(note, self._stages.notes()))
 
-    def _regions(self, metrics: pd.DataFrame) -> pn.Column | None:
-        if not (finding := findings.region_finding(metrics)):
+    def _speed(self) -> pn.Column | None:
+        if self._timed.empty:
             return None
-        scores = titled(metrics[metrics["protocol"].isin(REGION_PROTOCOLS)])
-        general = scores.query("protocol == 'general' and region == @ALL_REGIONS")
-        scores = scores.assign(
-            group=scores["region"].replace(ALL_REGIONS, "All regions"),
-            series=scores["protocol"].map(PROTOCOLS),
+        plot, caption = compared.speed_chart(self._timed, self._colours)
+        return card(SPEED, chart(plot), caption=caption)
+
+    def _regions(self) -> pn.Column | None:
+        if not (finding := findings.region_finding(self._metrics)):
+            return None
+        return _choice_card(
+            REGIONS,
+            finding,
+            self._regional,
+            lambda title: compared.regions_chart(self._metrics, title),
+            compared.PROTOCOL_COLOURS,
         )
 
-        def draw(title: str) -> figure:
-            return rmse_bars("biomass-regions", scores[scores["title"] == title], PROTOCOL_COLOURS)
-
-        titles = general.sort_values("rmse")["title"].tolist()
-        return _choice_card("Transfer between regions", finding, titles, draw, PROTOCOL_COLOURS)
-
-    def _years(self, metrics: pd.DataFrame) -> pn.Column | None:
-        if not (finding := findings.year_finding(metrics)):
+    def _years(self) -> pn.Column | None:
+        if not (finding := findings.year_finding(self._metrics)):
             return None
-        return self._protocol_card(
-            "Transfer between years", finding, "biomass-years", metrics, YEAR_PROTOCOLS
+        plot, colours = compared.protocol_chart(
+            "biomass-years", self._metrics, YEAR_PROTOCOLS, self._colours
         )
+        legend = html(legend_html(colours))
+        return card("Transfer between years", chart(plot), legend, caption=finding)
 
-    def _lite(self, metrics: pd.DataFrame) -> pn.Column | None:
-        if not (finding := findings.lite_finding(metrics)):
+    def _lite(self) -> pn.Column | None:
+        if not (finding := findings.lite_finding(metrics := self._metrics)):
             return None
         lite = metrics.loc[metrics["protocol"] == "lite", ["features", "head"]].drop_duplicates()
-        return self._protocol_card(
-            "The Lite subsample",
-            finding,
-            "biomass-lite",
-            metrics.merge(lite),
-            ("blocks", "given_split", "lite"),
+        plot, colours = compared.protocol_chart(
+            "biomass-lite", metrics.merge(lite), ("blocks", "given_split", "lite"), self._colours
         )
-
-    def _protocol_card(
-        self, title: str, finding: str, name: str, metrics: pd.DataFrame, protocols: tuple[str, ...]
-    ) -> pn.Column:
-        scores = by_protocol(titled(metrics), protocols)
-        colours = {model: self._colours[model] for model in scores["title"]}
-        plot = rmse_bars(name, scores.assign(series=scores["title"]), colours)
-        return card(title, chart(plot), html(legend_html(colours)), caption=finding)
-
-    def _throughput(self) -> pn.Column | None:
-        timed = [one for one in self._benchmarks if one.samples_per_s > 0]
-        if not timed:
-            return None
-        models = pd.DataFrame(
-            {
-                "title": one.title,
-                "samples_per_s": one.samples_per_s,
-                "rmse": one.overall["rmse"],
-                "colour": self._colours[one.title],
-            }
-            for one in timed
-        )
-        hardware = "; ".join(dict.fromkeys(one.hardware for one in timed))
-        caption = f"Measured while scoring, on {hardware}. Better is lower and further right."
-        return card(
-            "Accuracy against speed",
-            chart(throughput_scatter("biomass-speed", models)),
-            caption=caption,
-        )
+        return card("The Lite subsample", chart(plot), html(legend_html(colours)), caption=finding)
 
     def _learning(self) -> pn.Column | None:
         curves = {one.title: one.curves for one in self._ranked if len(one.curves)}
         if not curves:
             return None
-        caption = "A line per fold. The dot marks the epoch with the least validation error."
         return _choice_card(
             "Learning curves",
-            caption,
-            list(curves),
+            "A line per fold. The dot marks the epoch with the least validation error.",
+            self._choice("learning", list(curves)),
             lambda title: learning_curves("biomass-learning", curves[title]),
             LEARNING_COLOURS,
         )
 
 
+def _gallery_card(*galleries: Gallery) -> pn.Column:
+    return card(SEEN, chart(gallery_figure(galleries)), caption=GALLERY_KEY)
+
+
 def _choice_card(
     title: str,
     caption: str,
-    models: list[str],
+    choice: pmui.Select,
     draw: Callable[[str], figure],
     colours: dict[str, str],
 ) -> pn.Column:
     """A figure of one model at a time."""
-    choice = pmui.Select(
-        options=models, size="small", width=210, margin=0, visible=bool(models[1:])
-    )
     pane = chart(draw(choice.value))
     choice.param.watch(lambda event: pane.param.update(object=draw(event.new)), "value")
     return card(

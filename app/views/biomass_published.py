@@ -5,22 +5,17 @@ from typing import Any
 
 import pandas as pd
 import panel as pn
-from bokeh.plotting import figure
 
 from analysis.biomass.published import published_biomass
-from analysis.biomass.results import HEADS, INPUTS, YEAR_PROTOCOLS
+from analysis.biomass.results import INPUTS, YEAR_PROTOCOLS
 from app.plots.biomass_scores import by_protocol, rmse_bars, throughput_scatter, titled
 from app.plots.theme import GREY
-from app.views.parts import card, html, legend_html
+from app.views.biomass_charts import chart
+from app.views.parts import PUBLISHED, card, html, legend_html
 
 BLUE = "#3b4a7a"
 COLOURS = {"AGBD features": GREY, "AEF": BLUE, "AEF+": "#8f9cc9"}
-BADGE = f'<span class="badge" style="background:#e9ebf3;color:{BLUE};float:right">Published</span>'
-
-
-def chart(plot: figure | None = None) -> pn.pane.Bokeh:
-    """A figure as wide as its card."""
-    return pn.pane.Bokeh(plot, sizing_mode="stretch_width", margin=0)
+BADGE = f'<span style="float:right">{PUBLISHED}</span>'
 
 
 def regions_card() -> pn.Column:
@@ -39,7 +34,7 @@ def years_card() -> pn.Column:
 def throughput_card() -> pn.Column:
     """Accuracy against speed, of the trained head and of frozen encoders."""
     timed = titled(published_biomass().dropna(subset="samples_per_s"))
-    trained = timed["head"].isin(list(HEADS))
+    trained = timed["head"] == "fcn_film"
     titles, colours = (
         timed["title"].where(trained, timed["features"]),
         trained.map({True: BLUE, False: GREY}),
@@ -47,7 +42,7 @@ def throughput_card() -> pn.Column:
     plot = throughput_scatter("published-speed", timed.assign(title=titles, colour=colours))
     caption = (
         f"On an {timed['hardware'].iloc[0]}, with frozen encoders in grey. "
-        "FCN-FiLM was timed on Sentinel-2 input."
+        "FCN-FiLM was timed on Sentinel-2 input. The line joins the Pareto front."
     )
     return _card("Accuracy against speed", timed, caption, chart(plot))
 
@@ -65,4 +60,4 @@ def _card(title: str, scores: pd.DataFrame, caption: str, *content: Any) -> pn.C
     source, dataset = scores.iloc[0][["source", "dataset"]]
     caption = f"{source.partition(',')[0]}, on {dataset}; not computed here. {caption}"
     top = html(f'{BADGE}<h2>{escape(title)}</h2><p class="note">{escape(caption)}</p>')
-    return card("", top, *content)
+    return card("", top, *content, css_classes=["published"])
