@@ -33,6 +33,8 @@ def render(chapters: Sequence[Chapter], **matter: Any) -> str:
             columns = 1 if panel.wide else one.columns or len(one.panels)
             width = (WIDTH_PX - GAP_PX * (columns - 1)) // columns
             covers += freeze(panel.plot, width, panel.most_height, panel.hover, shared) * one.cover
+    with document.models.freeze():  # or each figure would have all the others walked again
+        for panel in (panel for one in figures for panel in one.panels):
             document.add_root(panel.plot)
     # Panel's models would be defined here too, though none is used.
     plots = dict(document.to_json(deferred=False), defs=[])

@@ -67,7 +67,7 @@ def models_chapter(stages: BiomassStages) -> Chapter:
             ),
             Figure(
                 "Error by model" if several else "Error by region",
-                "Lower is better.",
+                f"Lower is better. {findings.lite_finding(stages.metrics()) or ''}",
                 [Panel(compared.heads_chart(benchmarks))],
                 legend_html(colours),
             ),
@@ -99,5 +99,3 @@ def _transfers(stages: BiomassStages, colours: dict[str, str]) -> Iterator[Block
     if finding := findings.year_finding(metrics):
         plot, shown = compared.protocol_chart("biomass-years", metrics, YEAR_PROTOCOLS, colours)
         yield Figure("Transfer between years", finding, [Panel(plot)], legend_html(shown))
-    if finding := findings.lite_finding(metrics):
-        yield finding

@@ -34,16 +34,10 @@ def stakes_chapter(
     hover = Hover(partial(drawing.surface.view, biome_map.tiles), describe)
     panel = tile_panel("stakes-map", biome_map, drawing, layer, hover, most_height=560)
     add_ranks(panel.plot, stakes, drawing.surface.bounds)
-    blocks: list[Block] = [
-        f"{CAVEAT} {settings.note}",
-        Figure("The step in doubt", stakes_explanation(stakes, settings), [panel]),
-    ]
+    caption = f"{stakes_explanation(stakes, settings)} {settings.note}"
+    blocks: list[Block] = [Figure("The step in doubt", caption, [panel]), CAVEAT]
     if len(stakes.places):
-        table = ranking_table(stakes).assign(
-            Latitude=stakes.places["lat"], Longitude=stakes.places["lon"]
-        )
-        blocks.append(
-            Table("The ranked places", "As numbered on the map.", table_html(table, FORMATS))
-        )
+        ranking = table_html(ranking_table(stakes), FORMATS)
+        blocks.append(Table("The ranked places", "As numbered on the map.", ranking))
     finding = stakes_finding(stakes, settings)
     return Chapter("Where the boundary matters", finding, finding, blocks)

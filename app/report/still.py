@@ -98,7 +98,11 @@ def freeze(
     if plot.frame_width:
         plot.frame_width = plot.frame_height = min(plot.frame_width, width - 76)
     else:
-        plot.update(sizing_mode="fixed", width=width, height=min(plot.height or 330, most_height))
+        plot.update(
+            sizing_mode="fixed",
+            width=width,
+            height=min(plot.height or min(width + 10, 330), most_height),
+        )
     # A wheel must scroll the page, and a stored image cannot be zoomed.
     plot.tools = [tool for tool in plot.tools if isinstance(tool, HoverTool)]
     plot.toolbar.update(active_drag=None, active_scroll=None, active_tap=None)
@@ -170,11 +174,11 @@ def _store_hover(hover: Hover, window: Window) -> dict[str, Any]:
     found = hover.items(window).ravel()
     items = np.unique(found[found != NOTHING])
     cells = np.where(found == NOTHING, 0, np.searchsorted(items, found) + 1).astype(np.uint16)
-    lines: dict[HoverLine, int] = {}
+    lines: dict[tuple[str, str, str, float], int] = {}
     described = [
         [
-            lines.setdefault(line._replace(share=round(line.share, 2)), len(lines) + 1)
-            for line in hover.describe(item)
+            lines.setdefault((label, value, colour, round(share, 2)), len(lines) + 1)
+            for label, value, colour, share in hover.describe(item)
         ]
         for item in items.tolist()
     ]

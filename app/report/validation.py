@@ -71,7 +71,7 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
                     Panel(points.plot, titles[name], hover=hover(points))
                     for name, points in figures.scatters.items()
                 ],
-                columns=2,
+                columns=2 if len(titles) in (2, 4) else min(len(titles), 3),
             ),
             Figure(
                 "Errors by biomass",
@@ -82,7 +82,9 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
             ),
             Figure(
                 "Where the maps are tested",
-                places_sentence(assessment, best) + origin,
+                places_sentence(assessment, best)
+                + f" Small grey dots are {noun}s that some map lacks." * (len(rows) < len(values))
+                + origin,
                 [Panel(figures.world.plot, hover=hover(figures.world))],
                 world_key,
             ),
