@@ -97,7 +97,7 @@ def _enlarge(content: Any) -> None:
             model.autohide = True
         elif isinstance(model, Scatter) and isinstance(model.size, int | float):
             model.size *= TYPE_SCALE
-        elif isinstance(model, Line):
+        elif isinstance(model, Line) and isinstance(model.line_width, int | float):
             model.line_width *= TYPE_SCALE
         for name in model.properties():
             size = getattr(model, name) if name.endswith("text_font_size") else None
