@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
+from bokeh.events import DocumentReady
 from tornado.httputil import HTTPServerRequest
 from tornado.routing import Matcher, Rule
 from tornado.web import ErrorHandler, StaticFileHandler
@@ -56,6 +57,7 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         Job.start(partial(_load_ahead, library.entries[keys[0]]))
 
     def visit() -> Any:
+        _end_with_its_tab(pn.state.curdoc)
         may_change = access.may_change()
         offered = library if may_change else library.only(public)
         return Shell(Visitor(offered, may_change=may_change)).template()
@@ -66,6 +68,7 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         port=site.port,
         prefix=site.prefix,
         websocket_origin=site.origins,
+        check_unused_sessions_milliseconds=2000,
         use_xheaders=bool(site.public_url),
         sign_sessions=True,
         secret_key=secrets.token_bytes(),
@@ -85,6 +88,14 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
     server._tornado.wildcard_router.rules.insert(0, refusal)
     query = f"?{urlencode({'study': keys[0]})}" if len(keys) == 1 else ""
     return server, site.url + query
+
+
+def _end_with_its_tab(document: Any) -> None:
+    """Free a closed tab's views at once. Memory that many lingering ones took is not given back."""
+    document.config.reconnect_session = False  # it would work only in a visit's first minutes
+    document.on_event(
+        DocumentReady, lambda event: document.session_context.session.request_expiration()
+    )
 
 
 def _log_in_options(site: Site) -> dict[str, Any]:

@@ -27,8 +27,7 @@ from benchmarks.timing import PAPER, simulated_study
 from tests.browser.driver import COMPUTING_MS, Tab, chromium, free_port
 from tests.browser.servers import running
 
-# Bokeh ends a closed tab's session within 32 s, and Panel collects it some 5 s later.
-FORGOTTEN_AFTER_S = 45
+FORGOTTEN_AFTER_S = 20  # Panel collects a closed tab's views some seconds after they are let go
 
 
 def memory_mb(server: psutil.Process) -> float:
