@@ -68,6 +68,7 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
         port=site.port,
         prefix=site.prefix,
         websocket_origin=site.origins,
+        unused_session_lifetime_milliseconds=120_000,  # for a slow browser to connect
         check_unused_sessions_milliseconds=2000,
         use_xheaders=bool(site.public_url),
         sign_sessions=True,
