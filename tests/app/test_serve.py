@@ -10,24 +10,31 @@ from tests.browser.driver import free_port
 # Run apart, to see what a fresh process imports. A page that is fetched and never connected to
 # ends as a closed tab does.
 VISITS = """
-import asyncio, gc, sys
+import asyncio, gc, os, re, sys
 from tornado.httpclient import AsyncHTTPClient
+from app import access
 from app.server import create_server
 from app.site import Site
 from app.views import pending
 from app.views.pages import PAGES, Page
 from app.visitor import Visitor
 
+UNWANTED = re.compile("not been computed|log tells|read-only|" + re.escape(os.environ["ECOTONE_CACHE"]))
+
 def alive():
     gc.collect()
     kinds = map(type, gc.get_objects())
     return [kind.__name__ for kind in kinds if issubclass(kind, (Page, Visitor))]
 
+def texts():
+    models = (one for session in server.get_sessions() for one in session.document.models)
+    return [text for one in models if isinstance(text := getattr(one, "text", None), str)]
+
 async def visit(*pages):
     for page in pages:
         url = f"{address}&page={page}".replace("localhost", server.address)
         await AsyncHTTPClient().fetch(url, request_timeout=200)
-    print(len(alive()), "open")
+    print(alive().count("Visitor"), "open", [text for text in texts() if UNWANTED.search(text)])
     for session in server.get_sessions():
         session.request_expiration()
     del session
@@ -40,6 +47,7 @@ server, address = create_server([sys.argv[1]], Site(int(sys.argv[2])))
 server.start()
 server.io_loop.run_sync(lambda: visit("biomes"))
 print(server.address, sorted({"torch", "numba", "sklearn"} & set(sys.modules)))
+access.users = set()  # read-only visitors see all that a run has computed, and no path
 server.io_loop.run_sync(lambda: visit(*PAGES))
 """
 
@@ -48,10 +56,10 @@ def run(*arguments):
     return subprocess.run([sys.executable, "-c", *arguments], capture_output=True, text=True)
 
 
-def test_a_cached_map_needs_no_heavy_import_and_a_closed_visitor_is_freed():
+def test_a_cached_map_needs_no_heavy_import_and_closed_visits_are_freed():
     compute(open_study("simulated").stages())
     result = run(VISITS, "simulated", str(free_port()))
-    expected = ["2 open", "[] closed", "127.0.0.1 []", f"{2 * len(PAGES)} open", "[] closed"]
+    expected = ["1 open []", "[] closed", "127.0.0.1 []", f"{len(PAGES)} open []", "[] closed"]
     assert result.stdout.splitlines() == expected, result.stderr
 
 
