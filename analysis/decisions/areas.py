@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -23,7 +24,7 @@ from analysis.spatial.overlay import true_area_km2
 MOST_AREAS = 1000
 MOST_UPLOAD_BYTES = 50_000_000
 DRAWN, TOGETHER = "Drawn area", "All together"
-Areas = gpd.GeoDataFrame | str | Path
+Areas: TypeAlias = gpd.GeoDataFrame | str | Path
 
 
 def as_areas(areas: Areas) -> gpd.GeoDataFrame:

@@ -60,12 +60,19 @@ def step_in_doubt(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return 2 * np.vecdot(probabilities @ steps, probabilities)
 
 
+def class_numbers(class_map: ClassMap, settings: StakesSettings) -> pd.DataFrame:
+    """A column for each of the map's classes; the usual numbers, then a row for each zone."""
+    others = pd.Series(settings.others, class_map.classes["label"], dtype=float)
+    usual = _numbers(settings.values, class_map, others)
+    return pd.DataFrame(
+        [usual, *(_numbers(zone.values, class_map, usual) for zone in settings.zones)]
+    )
+
+
 def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSettings) -> Stakes:
     """Map the step in doubt, and rank the places where it is greatest."""
-    tiles, names = biome_map.tiles, class_map.classes["label"]
-    usual = _numbers(settings.values, class_map, pd.Series(settings.others, names, dtype=float))
-    by_zone = [usual, *(_numbers(zone.values, class_map, usual) for zone in settings.zones)]
-    numbers = pd.DataFrame(by_zone)[biome_map.classes].to_numpy()
+    tiles, by_zone = biome_map.tiles, class_numbers(class_map, settings)
+    numbers = by_zone[biome_map.classes].to_numpy()
     zone, dropped = _zones_of(tiles, settings.zones)
     doubt = np.zeros(len(tiles), np.float32)
     for index, values in enumerate(numbers):
@@ -93,8 +100,8 @@ def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSetti
     places = places[places["boundary_km"] <= RADII_TO_BOUNDARY * radius_km].head(MOST_PLACES)
     places = places.reset_index(drop=True)
     places.insert(0, "rank", places.index + 1)
-    unnumbered = names[pd.DataFrame(by_zone).isna().all().to_numpy()].tolist()
-    return Stakes(usual.dropna().to_dict(), unnumbered, doubt, largest, radius_km, places, dropped)
+    usual, unnumbered = by_zone.iloc[0].dropna(), by_zone.columns[by_zone.isna().all()].tolist()
+    return Stakes(usual.to_dict(), unnumbered, doubt, largest, radius_km, places, dropped)
 
 
 def _steps(numbers: np.ndarray) -> np.ndarray:
@@ -148,7 +155,7 @@ def _peaks(
     )
     # A sliver of coast or a lone tile is no place.
     means = np.where(area >= np.median(area) / 2, total / area, 0)
-    found = []
+    found: list[tuple[float, int, np.ndarray]] = []
     while len(found) < MOST_PEAKS and means.max() > 0:
         best = centres[means.argmax()]
         means[tree.query_ball_point(best, RADII_APART * radius_km)] = 0
@@ -176,6 +183,7 @@ def _boundary_km(places: pd.DataFrame, class_map: ClassMap) -> np.ndarray:
     for name, shape in zip(class_map.classes["label"], class_map.classes.geometry, strict=True):
         rows = (places[["lower_class", "higher_class"]] == name).any(axis=1).to_numpy()
         if rows.any():
-            away_km = distance_to_polygon_km(*places.loc[rows, ["lon", "lat"]].to_numpy().T, shape)
+            lon, lat = places.loc[rows, ["lon", "lat"]].to_numpy().T
+            away_km = distance_to_polygon_km(lon, lat, shape)
             farther_km[rows] = np.maximum(farther_km[rows], away_km)
     return farther_km

@@ -33,22 +33,23 @@ def polygons_of(
     tables: Iterable[Table], source: TableSource
 ) -> tuple[gpd.GeoDataFrame, pd.DataFrame]:
     """As `read_polygons`, of tables that are read already."""
-    parts, ledgers = [], []
+    parts: list[tuple[str, shapely.Geometry]] = []
+    ledgers = []
     for table in tables:
         shapes = read_shapes(table, source, exact=True)
         shapes = np.full(len(table), None) if shapes is None else shapely.force_2d(shapes)
-        has_area = shapely.get_dimensions(shapes) == 2
+        shapes[shapely.get_dimensions(shapes) != 2] = None
         mixed = shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
         shapes[mixed] = polygons_only(shapes[mixed])
-        shapes = cut_at_antimeridian(np.where(has_area, shapes, None))
+        shapes = cut_at_antimeridian(shapes)
         missing = shapely.is_missing(shapes)
         table = table.drop(missing, "no polygon")
         ledgers.append(table.dropped)
         parts += zip(_names(table), shapes[~missing], strict=True) if len(table) else []
     if not parts:
         raise InputError(f"{source.name}: it holds no polygon; points and lines have no area.")
-    names, shapes = zip(*parts, strict=True)
-    polygons = gpd.GeoDataFrame({"name": names}, geometry=list(shapes), crs=4326)
+    names, outlines = zip(*parts, strict=True)
+    polygons = gpd.GeoDataFrame({"name": names}, geometry=list(outlines), crs=4326)
     copy = polygons.groupby("name").cumcount() + 1
     polygons["name"] += (" (" + copy.astype("str") + ")").where(copy > 1, "")
     return polygons, join_dropped(ledgers)

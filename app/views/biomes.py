@@ -240,8 +240,9 @@ class BiomesPage(Page):
 
     def _show_plots(self, plots: MatchedPlots) -> Pending | None:
         self._mark_plots(plots)
-        self._tools.append(button := pn.panel(self._search))
+        button = self._search.__panel__()
         button.sx = BUTTON["sx"]
+        self._tools.append(button)
         scores = self._stages.species_scores
         if scores is None or scores.is_cached():
             return None
