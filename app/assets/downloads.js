@@ -2,11 +2,11 @@
 // gets its button only when the mouse or the keyboard reaches it, so pages load no slower.
 const SHARPNESS = 3 // image pixels to a screen pixel
 const BUTTON_STYLE = `
-  .save { position: absolute; z-index: 20; top: 2px; right: 2px; padding: 2px 8px; border: 1px solid var(--line); border-radius: 6px; background: white; color: var(--accent); font: 500 11.5px/1.5 var(--sans); white-space: nowrap; cursor: pointer; opacity: 0; }
+  .save { position: absolute; z-index: 20; top: 2px; right: 2px; padding: 2px 8px; border: 1px solid var(--line); border-radius: 6px; background: white; color: var(--accent); font: 500 11.5px/1.5 var(--sans); white-space: nowrap; cursor: pointer; opacity: 0; pointer-events: none; }
   .save::before { content: "↓ " attr(data-kind); }
   .save[data-kind="CSV"] { top: -20px; }
   .save[aria-busy] { cursor: progress; }
-  :host(:hover) > .save, :host(:focus-within) > .save, .savable:is(:hover, :focus-within) > .save { opacity: 1; }
+  :host(:hover) > .save, :host(:focus-within) > .save, .savable:is(:hover, :focus-within) > .save { opacity: 1; pointer-events: auto; }
   @media print { .save { display: none; } }`
 const FAULT_STYLE = `position: fixed; z-index: 3000; bottom: 24px; left: 50%; translate: -50%; max-width: 640px;
   padding: 12px 18px; border-radius: 8px; background: var(--ink); color: white; font: 14px/1.4 var(--sans)`
@@ -27,20 +27,23 @@ function surroundings(element) {
   return all.slice(0, edge + 1)
 }
 
+// A title or legend that is `hidden` in a pane on show is meant for the image alone.
+const counts = (element) => (element.hidden ? element.parentElement : element).checkVisibility()
+
 function titleOf(element) {
-  let title = ""
-  for (const one of inwards(surroundings(element).at(-1))) {
-    if (one === element) break
-    if (one.matches("h2, h3, .title") && one.checkVisibility()) title = one.textContent.trim()
-  }
-  return title
+  const all = [...inwards(surroundings(element).at(-1))]
+  const before = all.slice(0, all.indexOf(element)).filter((one) => one.matches("h2, h3, .title"))
+  const titles = [...before, ...all.filter((one) => one.matches(".title[hidden]"))]
+  return titles.findLast(counts)?.textContent.trim() ?? ""
 }
 
-function legendsOf(element) {
-  for (const around of surroundings(element)) {
-    const shown = (one) => (one.hidden ? one.parentElement : one).checkVisibility()
-    const found = [...inwards(around)].filter((one) => one.matches(".legend:not(.legend *)") && shown(one))
-    if (found.length) return found
+// The nearest legends, but none that lies nearer to another figure.
+function legendsOf(figure) {
+  const hasFigure = (element) => [...inwards(element)].some((one) => one.matches(".bk-Figure"))
+  for (const around of surroundings(figure)) {
+    const legends = [...inwards(around)].filter((one) => one.matches(".legend:not(.legend *)") && counts(one))
+    const own = legends.filter((legend) => [...outwards(legend)].find(hasFigure) === around)
+    if (own.length) return own
   }
   return []
 }
@@ -52,12 +55,14 @@ function markOf(element, study) {
 }
 
 function fileName(words, suffix) {
-  const parts = words.flatMap((word) => word.toLowerCase().slice(0, 60).match(/[\p{L}\p{N}+]+/gu) ?? [])
-  return `${[...new Set(parts)].join("-")}.${suffix}`
+  const parts = [...new Set(words)].flatMap((word) => word.toLowerCase().slice(0, 100).match(/[\p{L}\p{N}+]+/gu) ?? [])
+  return `${parts.join("-")}.${suffix}`
 }
 
-function save(blob, name) {
-  const link = Object.assign(document.createElement("a"), {href: URL.createObjectURL(blob), download: name})
+function save(content, name) {
+  // Without the byte-order mark, Excel garbles accents.
+  const file = new Blob(name.endsWith(".csv") ? ["\ufeff", content] : [content], {type: "application/octet-stream"})
+  const link = Object.assign(document.createElement("a"), {href: URL.createObjectURL(file), download: name})
   link.click()
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000)
 }
@@ -101,10 +106,9 @@ function legendEntries(legends) {
   const entries = legends.flatMap((legend) => [...legend.querySelectorAll("span:not(span *)")])
   return entries.map((entry) => [...entry.childNodes].map((node) => {
     if (!node.matches?.("i")) return {text: node.textContent.trim()}
-    const {backgroundImage, backgroundColor, borderColor, borderWidth, borderRadius} = getComputedStyle(node)
+    const {backgroundImage, backgroundColor, borderRadius} = getComputedStyle(node)
     const colours = backgroundImage.match(/rgba?\([^)]*\)/g) ?? [backgroundColor]
-    const edge = parseFloat(borderWidth) ? borderColor : "transparent"
-    return {colours, edge, round: borderRadius.includes("%"), width: node.matches(".ramp") ? 160 : 11}
+    return {colours, round: borderRadius.includes("%"), width: node.matches(".ramp") ? 160 : 11}
   }))
 }
 
@@ -137,6 +141,9 @@ function picture(view, title, mark, source) {
   const notice = {simulated: "Simulated data.", published: "Published figures, not computed by Ecotone."}[mark]
   if (notice) words(notice, `bold 12.5px ${token("sans")}`, token("warning"))
   if (mark !== "published") words(`Ecotone${source && `: ${source}`}`, `12.5px ${token("sans")}`, token("muted"))
+  for (const {tile_source: tiles} of view.model.renderers) {
+    if (tiles) words(tiles.attribution, `12.5px ${token("sans")}`, token("muted"))
+  }
   end(-6)
 
   Object.assign(canvas, {width: SHARPNESS * (room + 2 * PAD), height: SHARPNESS * (y + 2 * PAD)})
@@ -145,14 +152,14 @@ function picture(view, title, mark, source) {
   pen.setTransform(SHARPNESS, 0, 0, SHARPNESS, SHARPNESS * PAD, SHARPNESS * PAD)
   pen.drawImage(sharpCanvas(view), 0, top, width, height)
   pen.textBaseline = "middle"
-  for (const {text, font, colour, colours, edge, round, width, x, y} of strokes) {
+  for (const {text, font, colour, colours, round, width, x, y} of strokes) {
     if (!colours) {
       Object.assign(pen, {font, fillStyle: colour}).fillText(text, x, y, room - x)
       continue
     }
     const fill = pen.createLinearGradient(x, 0, x + width, 0)
     colours.forEach((stop, index) => fill.addColorStop(index / Math.max(1, colours.length - 1), stop))
-    Object.assign(pen, {fillStyle: fill, strokeStyle: edge}).beginPath()
+    Object.assign(pen, {fillStyle: fill, strokeStyle: "#0005", lineWidth: 0.6}).beginPath()
     pen.roundRect(x, y - 6, width, 11, round ? 6 : 2)
     pen.fill()
     pen.stroke()
@@ -171,8 +178,7 @@ async function saveTable(table, token, study) {
   let csv = token ? await (await ask(token)).text() : table.dataset.csv, rows = 0
   // One more column, at each line end that is not inside quotes.
   if (mark) csv = csv.replace(/"[^"]*"|\n/g, (found) => (found === "\n" ? `,${rows++ ? "True" : mark}\n` : found))
-  // Without the byte-order mark, Excel garbles accents.
-  save(new Blob(["\ufeff", csv], {type: "text/csv"}), fileName([study.study, mark, titleOf(table) || "table"], "csv"))
+  save(csv, fileName([study.study, mark, titleOf(table) || "table"], "csv"))
 }
 
 async function saveFile(token, study) {

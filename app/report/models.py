@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.biomass import findings
+from analysis.biomass import findings, model_findings
 from analysis.biomass.results import YEAR_PROTOCOLS, Benchmark
 from analysis.biomass.stages import BiomassStages
 from app.plots import biomass_comparisons as compared
@@ -10,87 +10,72 @@ from app.plots.biomass_errors import count_pairs, density_scatter, residual_boxe
 from app.plots.biomass_scores import model_colours
 from app.plots.markup import legend_html, ramp_html, table_html
 from app.plots.theme import DENSITY
-from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Block, Chapter, Figure, Panel, Table
+from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Chapter, Figure, Panel, Table
 
 
 def models_chapter(stages: BiomassStages) -> Chapter:
     """Scores on samples that the models never saw, their errors, and how they transfer."""
     benchmarks = [stage.result() for stage in stages.benchmarks]
-    ranked, colours = findings.ranked(benchmarks), model_colours(benchmarks)
-    best, several = ranked[0], len(benchmarks) > 1
-    shown = [best, *ranked[1:][-1:]]
-    densities = count_pairs({one.title: one.predictions for one in shown})
-    score, densest = best.overall, findings.benchmark_saturation(best)
+    best, *others = findings.ranked(benchmarks)
+    colours, score = model_colours(benchmarks), best.overall
+    plainly = model_findings.accuracy_sentence(best)
     headlines = {"test samples": f"{score['n']:,}", "RMSE, Mg/ha": f"{score['rmse']:.1f}"}
-    if densest:
+    if densest := findings.benchmark_saturation(best):
+        plainly += " " + model_findings.residuals_sentence(best, "agb").replace(best.title, "it")
         headlines["bias in the densest tenth, Mg/ha"] = f"{densest.bias:+.0f}".replace("-", "−")
     listed = sorted(benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"]))
-    return Chapter(
-        "Estimating biomass",
-        _plainly(best),
-        findings.models_finding(benchmarks),
-        [
-            Table(
-                "Scores on the test samples",
-                SCORES_KEY + (TOP_TENTH_KEY if several else f" {best.title}."),
-                table_html(compared.scores_table(listed), compared.FORMATS),
-            ),
-            Figure(
-                "Predicted against observed",
-                "The best model and the worst. " * (len(shown) > 1)
-                + "A perfect model would follow the dashed line.",
-                [
-                    Panel(
-                        density_scatter(f"biomass-density-{index}", density),
-                        title,
-                        ramp_html("Samples, log scale", DENSITY, "1", f"{density.most:,}"),
-                    )
-                    for index, (title, density) in enumerate(densities.items())
-                ],
-            ),
-            Figure(
-                "Errors by biomass",
-                f"{findings.saturation_finding(best)} Boxes show the median and quartiles, and "
-                "whiskers 10% and 90%.",
-                [
-                    Panel(
-                        residual_boxes(
-                            "biomass-residuals",
-                            {one.title: one.residuals for one in shown},
-                            colours,
-                            "agb",
-                        ),
-                        most_height=300,
-                    )
-                ],
-                legend_html({one.title: colours[one.title] for one in shown}),
-            ),
-            Figure(
-                "Error by model" if several else "Error by region",
-                f"Lower is better. {findings.lite_finding(stages.metrics()) or ''}",
-                [Panel(compared.heads_chart(benchmarks))],
-                legend_html(colours),
-            ),
-            *_transfers(stages, colours),
-        ],
-        headlines,
+    scores = Table(
+        "Scores on the test samples",
+        SCORES_KEY + (TOP_TENTH_KEY if benchmarks[1:] else f" {best.title}."),
+        table_html(compared.scores_table(listed), compared.FORMATS),
+    )
+    blocks = [
+        scores,
+        *_errors([best, *others[-1:]], colours),
+        *_comparisons(stages, benchmarks, colours),
+    ]
+    finding = findings.models_finding(benchmarks)
+    return Chapter("Estimating biomass", plainly, finding, blocks, headlines)
+
+
+def _errors(shown: list[Benchmark], colours: dict[str, str]) -> Iterator[Figure]:
+    densities = count_pairs({one.title: one.predictions for one in shown})
+    scatters = [
+        Panel(
+            density_scatter(f"biomass-density-{index}", density),
+            title,
+            ramp_html("Samples, log scale", DENSITY, "1", f"{density.most:,}"),
+        )
+        for index, (title, density) in enumerate(densities.items())
+    ]
+    which = "The best model and the worst. " * (len(shown) > 1)
+    perfect = "A perfect model would follow the dashed line."
+    yield Figure("Predicted against observed", which + perfect, scatters)
+    residuals = {one.title: one.residuals for one in shown}
+    yield Figure(
+        "Errors by biomass",
+        f"{findings.saturation_finding(shown[0])} Boxes show the median and quartiles, and "
+        "whiskers 10% and 90%.",
+        [Panel(residual_boxes("biomass-residuals", residuals, colours, "agb"), most_height=300)],
+        legend_html({title: colours[title] for title in residuals}),
     )
 
 
-def _plainly(best: Benchmark) -> str:
-    densest = findings.benchmark_saturation(best)
-    sentence = (
-        f"At places kept for testing, which average {best.predictions['observed'].mean():.0f} "
-        f"tonnes of biomass a hectare, {best.title} is typically off by {best.overall['rmse']:.0f}."
+def _comparisons(
+    stages: BiomassStages, benchmarks: list[Benchmark], colours: dict[str, str]
+) -> Iterator[Figure]:
+    metrics, has_encoders = stages.metrics().query("credit == ''"), compared.is_ranking(benchmarks)
+    yield Figure(
+        "Error by model" if benchmarks[1:] else "Error by region",
+        f"Lower is better. {findings.lite_finding(metrics) or ''}",
+        [Panel(compared.heads_chart(benchmarks), most_height=800)],
+        "" if has_encoders else legend_html(colours),
     )
-    if not densest:
-        return sentence
-    side = "low" if densest.bias < 0 else "high"
-    return f"{sentence} In the tenth with most, it reads {abs(densest.bias):.0f} too {side}."
-
-
-def _transfers(stages: BiomassStages, colours: dict[str, str]) -> Iterator[Block]:
-    metrics = stages.metrics().query("credit == ''")
+    if has_encoders:
+        timed = model_findings.timed_models(benchmarks)
+        plot, caption = compared.speed_chart(timed, colours)
+        caption = f"{model_findings.speed_sentence(timed)} {caption}"
+        yield Figure("Accuracy against speed", caption, [Panel(plot)])
     if finding := findings.region_finding(metrics):
         plot = compared.regions_chart(metrics, compared.regional_models(metrics)[0])
         key = legend_html(compared.PROTOCOL_COLOURS)
