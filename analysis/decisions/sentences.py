@@ -65,5 +65,5 @@ def transect_sentence(transect: pd.DataFrame) -> str:
     changes = {0: "never changes class", 1: "changes class once"}.get(steps)
     return (
         f"{along} the map {changes or f'changes class {steps} times'}; seen from space, "
-        f"{(likeliest < CLEAR_PROBABILITY).mean():.0%} of the covered way lies between classes."
+        f"{(likeliest < CLEAR_PROBABILITY).mean():.0%} of the land on it lies between classes."
     )

@@ -75,8 +75,9 @@ class Ranking(pn.viewable.Viewer):
         ranking = [note("Click a place to go there."), table, links]
         self._content = column(
             html(f"<p>{CAVEAT}</p>"),
+            *[note(settings.note)] * bool(settings.note),
             *(ranking if len(rows) else [note(self.sentence)]),
-            *map(note, filter(None, [stakes_explanation(stakes, settings), settings.note])),
+            note(stakes_explanation(stakes, settings)),
             gap="10px",
         )
         self._page.visitor.open_drawer("Where the boundary matters", self._content)
