@@ -40,7 +40,11 @@ export function render({model, view}) {
     timer = setTimeout(rest, REST_MS)
   }
   // Bokeh misses changes to a layout that it is still building.
-  const rest = () => view.model.document?.is_idle ? model.send_msg("rested") : (timer = setTimeout(rest, REST_MS))
+  function rest() {
+    model.screen_px = innerWidth
+    if (view.model.document?.is_idle) model.send_msg("rested")
+    else timer = setTimeout(rest, REST_MS)
+  }
   model.on("step", show)
   show()
 

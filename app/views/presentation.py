@@ -10,7 +10,7 @@ from panel.custom import Children, JSComponent
 from app.assets import asset
 from app.story import Step
 from app.views.parts import column, html
-from app.views.slide import STYLESHEETS, slide
+from app.views.slide import LAPTOP_PX, STYLESHEETS, slide
 from app.visitor import Visitor
 
 KEPT_STEPS = 6  # slides farther than this from the one on show are let go
@@ -24,6 +24,7 @@ class Presentation(JSComponent):
     study = param.String(doc="The study's key.")
     title = param.String()
     marks = param.List(doc="Warnings that stand under every step.")
+    screen_px = param.Integer(LAPTOP_PX, doc="The window's width, which sizes the type.")
 
     _esm = asset("deck.js")
     _stylesheets: ClassVar = STYLESHEETS
@@ -61,7 +62,8 @@ class Presentation(JSComponent):
     def _build(self, number: int) -> None:
         if 1 <= number <= len(self._steps) and number not in self._built:
             self._built.add(number)
-            self.slides[number - 1].objects = [slide(self._visitor, self._steps[number - 1])]
+            built = slide(self._visitor, self._steps[number - 1], self.screen_px)
+            self.slides[number - 1].objects = [built]
 
 
 def _waiting() -> pn.pane.HTML:

@@ -17,9 +17,10 @@ from app.views.parts import column, html, message, row
 from app.visitor import Visitor
 
 STYLESHEETS = [asset("parts.css"), asset("story.css")]
-TYPE_SCALE = 1.4
+LAPTOP_PX = 1440
+PAGE_TYPE_PX = 1050  # the width of screen at which a page's type would do for a slide
 # A legend of more than a dozen names would leave its map no room.
-ZOOMED = f":host > :not(:has(.legend > :nth-child(13))) {{ zoom: {TYPE_SCALE} }}"
+ZOOMED = ":host > :not(:has(.legend > :nth-child(13)))"
 FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
 FILLING = {"flex": "1 1 0", "min-height": "0"}
 BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
@@ -38,7 +39,7 @@ def with_exhibits(
     return show({} if visitor.page else _study_exhibits(study))
 
 
-def slide(visitor: Visitor, step: Step) -> Any:
+def slide(visitor: Visitor, step: Step, screen_px: int = LAPTOP_PX) -> Any:
     """The step's page is built off screen, and one exhibit of it is shown in large type."""
     aside = visitor.aside(step.page, step.view)
 
@@ -49,7 +50,7 @@ def slide(visitor: Visitor, step: Step) -> Any:
             return _styled(f'<div class="cover"><h1>{title}</h1><p>{sentence}</p></div>')
         content = pn.panel(exhibit.content)
         if step.page:
-            _enlarge(content)
+            _enlarge(content, min(max(screen_px / PAGE_TYPE_PX, 1), 3))
         figure = column(content, sizing_mode="stretch_both", styles={"overflow": "auto"})
         return column(
             _styled(
@@ -87,19 +88,19 @@ def _styled(markup: str) -> pn.pane.HTML:
     return pane
 
 
-def _enlarge(content: Any) -> None:
+def _enlarge(content: Any, scale: float) -> None:
     """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
-        pane.stylesheets = [*pane.stylesheets, ZOOMED]
+        pane.stylesheets = [*pane.stylesheets, f"{ZOOMED} {{ zoom: {scale:.2f} }}"]
     figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
     for model in {model for figure in figures for model in figure.references()}:
         if isinstance(model, Toolbar):
             model.autohide = True
         elif isinstance(model, Scatter) and isinstance(model.size, int | float):
-            model.size *= TYPE_SCALE
+            model.size *= scale
         elif isinstance(model, Line) and isinstance(model.line_width, int | float):
-            model.line_width *= TYPE_SCALE
+            model.line_width *= scale
         for name in model.properties():
             size = getattr(model, name) if name.endswith("text_font_size") else None
             if match := isinstance(size, str) and re.fullmatch(r"([\d.]+)(px|pt)", size):
-                setattr(model, name, f"{float(match[1]) * TYPE_SCALE:.2f}{match[2]}")
+                setattr(model, name, f"{float(match[1]) * scale:.2f}{match[2]}")
