@@ -213,7 +213,9 @@ class ValidationPage(Page):
         title = "Reference, Mg/ha" if self.shade is None else "Map − reference, Mg/ha"
         ramp = ramp_html(title, colours, f"{low:g}".replace("-", "−"), f"{'+' * (low < 0)}{high:g}")
         regions = legend_html({"Training regions": f"{ACCENT}55"}) * self._has_regions
-        self._ramp.object = f'<div class="legend">{ramp}{regions}</div>'
+        shown = f"{self._comparison.titles[self.shade]} error" if self.shade else "Reference"
+        saved_title = f'<p class="title" hidden>{escape(shown)}</p>'
+        self._ramp.object = f'{saved_title}<div class="legend">{ramp}{regions}</div>'
 
     def _lasso(self, name: str, event: Any) -> None:
         if event.final and event.geometry["type"] == "poly":
