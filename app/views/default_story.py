@@ -52,7 +52,7 @@ def _biomass_steps(study: Study, is_brief: bool) -> Iterator[Step]:
         yield _step("biomass-models", "transfer", "Does it work in a new region?")
     if scene and scene.layers:
         yield _step("biomass-maps", "maps", "How sure is the map?", view="Intervals", **plain)
-        yield _step("biomass-maps", "maps", "Where is it guessing?", view="Applicability", **plain)
+        yield _step("biomass-maps", "maps", "Is this land familiar?", view="Applicability", **plain)
     if not is_brief:
         yield _step("validation", "world", "A test on the ground", shade="None")
     yield _step("validation", "scatter", "Do the maps match the field?")
