@@ -14,17 +14,18 @@ run: .venv/installed
 test: test-core test-encoders
 
 test-core: lint browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # One process, since importing the encoders' libraries takes as long as many tests.
 test-encoders: .venv-encoders/installed
-	.venv-encoders/bin/pytest --numprocesses 0 tests/encoders
+	.venv-encoders/bin/pytest tests/encoders
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry analysis app
 
 # The tests use a Chromium on PATH, else Playwright's own.
 browser: .venv/installed-test
@@ -48,5 +49,5 @@ $(BIN)/python .venv-encoders/bin/python: %/bin/python:
 # ENCODERS_TORCH picks a matching pair of PyTorch and torchvision.
 .venv-encoders/installed: pyproject.toml | .venv-encoders/bin/python
 	.venv-encoders/bin/pip install --quiet --no-compile $(ENCODERS_TORCH) --editable '.[encoders]' \
-		hypothesis pytest pytest-xdist
+		hypothesis pytest
 	@touch $@

@@ -91,18 +91,6 @@ def share_text(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def residual_finding(benchmark: Benchmark) -> str:
-    """The bias at the highest biomass that has enough samples to tell."""
-    bins = benchmark.residuals.query("by == 'agb'")
-    enough = bins[bins["n"] >= FEWEST_IN_BIN]
-    row = enough.iloc[-1] if len(enough) else bins.loc[bins["n"].idxmax()]
-    direction = "low" if row["me"] < 0 else "high"
-    return (
-        f"Where the observed biomass is {row['group']} Mg/ha, {benchmark.title} "
-        f"is on average {abs(row['me']):.0f} Mg/ha too {direction}."
-    )
-
-
 def region_finding(metrics: pd.DataFrame) -> str | None:
     """What it costs to have no samples from a region; None if regions were not compared."""
     if not (found := _best_model(metrics, "general")):

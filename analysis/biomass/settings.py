@@ -19,7 +19,7 @@ from analysis.io.source import Settings, Source
 
 Head = Literal["lp", "mlp", "fcn_film", "upernet"]
 Protocol = Literal["blocks", "regions", "years", "lite", "given_split"]
-ENCODED_LAYER = "sentinel2"
+ENCODED_LAYER, RANDOM_MARK = "sentinel2", " (random weights)"
 ANCILLARY_LAYERS = {*STACK_LAYERS["agbd"], *OPTIONAL_AGBD_LAYERS}
 
 
@@ -179,7 +179,7 @@ class EncoderSettings(Settings):
     def label(self) -> str:
         """Its name in every table and figure, which always tells of random weights."""
         title = self.title or self.name.rpartition("/")[2]
-        return title + " (random weights)" * (self.weights == "random")
+        return title + RANDOM_MARK * (self.weights == "random")
 
     def origin(self) -> Path | Literal["hub", "random"]:
         """Where the weights come from."""

@@ -16,7 +16,13 @@ from analysis.biomass.samples import InputFiles, extract_inputs
 from analysis.biomass.scene_stages import Mapper, SceneStages
 from analysis.biomass.scenes import training_places
 from analysis.biomass.scores import score_ready_made
-from analysis.biomass.settings import ENCODED_LAYER, BiomassSettings, EncoderSettings, SceneSettings
+from analysis.biomass.settings import (
+    ENCODED_LAYER,
+    RANDOM_MARK,
+    BiomassSettings,
+    EncoderSettings,
+    SceneSettings,
+)
 from analysis.biomass.training import Fit
 from analysis.biomass.trust import Trust, assess_model
 from analysis.cache import Cache, Stage
@@ -91,6 +97,10 @@ class BiomassStages:
             maps=[scene.maps[title] for scene in scenes],
             years=[scene.settings.year for scene in scenes],
         )
+
+    def caveat(self, head: str) -> str:
+        """What any title of `model(head)` must end with: whether its encoder is untrained."""
+        return RANDOM_MARK * self._known(None, head)[0].endswith(RANDOM_MARK)
 
     def training_places(self, head: str, of_fold_model: bool) -> Stage[pd.DataFrame]:
         """`lon, lat` of the samples that `model(head)` saw, or that any model may have seen."""

@@ -37,6 +37,7 @@ class ValidationStages:
         self.settings = settings
         self._files: dict[str, AgbMapSource | Stage[ScenePaths]] = {}
         columns, trained_at = {}, []
+        titles = {name: one.label or name for name, one in settings.maps.items()}
         for name, one in settings.maps.items():
             if isinstance(one, ColumnMap):
                 columns[name] = one.column
@@ -50,6 +51,7 @@ class ValidationStages:
                 trained_at.append(biomass.training_places(head, of_fold_model))
                 if isinstance(one, ModelMap):
                     self._files[name] = biomass.predicted_rasters(head)
+                    titles[name] += biomass.caveat(head)
 
         self.reference = cache.stage(
             "Reading the reference",
@@ -65,7 +67,6 @@ class ValidationStages:
             filters=settings.filters,
             trained_at=trained_at,
         )
-        titles = {name: one.label or name for name, one in settings.maps.items()}
         self.means = {
             name: cache.stage(
                 f"Averaging {titles[name]}", average_map, reference=self.kept, files=files

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import datashader
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -38,8 +39,10 @@ def count_pairs(predictions: Mapping[str, pd.DataFrame]) -> dict[str, Density]:
     densities = {}
     for title, one in pairs.items():
         cells = 30 if len(one) <= MOST_DOTS else 100
-        counts = np.histogram2d(one["predicted"], one["observed"], cells, [(0, end)] * 2)[0]
-        densities[title] = Density(one, counts, end)
+        counts = datashader.Canvas(cells, cells, (0, end), (0, end)).points(
+            one, "observed", "predicted"
+        )
+        densities[title] = Density(one, counts.to_numpy(), end)
     return densities
 
 
@@ -68,7 +71,7 @@ def density_scatter(name: str, density: Density) -> figure:
         xlabel="Observed AGB (Mg/ha)",
         ylabel="Predicted AGB (Mg/ha)",
     )
-    plot.update(min_border_right=16, min_border_top=8)
+    plot.update(sizing_mode=None, min_border_right=16, min_border_top=8)
     return plot
 
 

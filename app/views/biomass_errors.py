@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import param
@@ -33,6 +34,9 @@ from app.visitor import Visitor
 GROUPINGS = {"By biomass": "agb", "By region": "region", "By land cover": "land_cover"}
 CLICK_REACH_PX = 8
 BOXES_KEY = "Median, quartiles, and whiskers at 10% and 90% of the residuals."
+
+# Datashader compiles on first use. A page is imported off the event loop, but built on it.
+count_pairs({"": pd.DataFrame({"observed": [0, 1], "predicted": [0, 1]})})
 
 
 class ErrorsCard(pn.viewable.Viewer):

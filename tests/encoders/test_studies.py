@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import rasterio
@@ -19,11 +20,13 @@ from analysis.biomass.encoders.mapping import EncoderPredictor
 from analysis.biomass.encoders.table import L2A_BANDS
 from analysis.biomass.inference import predict_to_file
 from analysis.biomass.model import load_model
-from analysis.cache import compute
+from analysis.cache import Cache, compute
 from analysis.errors import InputError
 from analysis.io.rasters import RasterSource
+from analysis.validation.settings import ValidationSettings
+from analysis.validation.stages import ValidationStages
 from app.commands.biomass import commands
-from tests.biomass.study_builders import same_weights
+from tests.biomass.study_builders import plan, same_weights
 from tests.encoders.builders import (
     CPU,
     QUICK_DECODER,
@@ -34,6 +37,7 @@ from tests.encoders.builders import (
     plan_encoders,
     write_sentinel2,
 )
+from tests.io.test_agbd import write_samples
 
 FORMAT_2 = Path(__file__).parents[1] / "biomass" / "format-2.safetensors"
 LABEL = "test_resnet (random weights)"
@@ -104,6 +108,22 @@ def test_every_protocol_runs_and_every_table_tells_of_random_weights(tmp_path, e
         assert rows.astype(str).sum(axis=1).str.contains(LABEL, regex=False).all(), name
     stages.write_maps(tmp_path)
     assert list(tmp_path.glob("agb_*random-weights*.tif"))
+    validation = {"reference": "samples.parquet", "maps": {"Ours": {"head": "upernet"}}}
+    checked = ValidationSettings.model_validate(validation, context={"folder": tmp_path})
+    comparison = ValidationStages(checked, Cache(tmp_path / "cache"), stages).comparison
+    assert comparison.arguments["titles"] == {"Ours": "Ours (random weights)"}
+
+
+def test_agbd_files_feed_an_encoder(tmp_path):
+    for seed, split in enumerate(["train", "val", "test"]):
+        with h5py.File(tmp_path / f"AGBD-Lite-{split}.h5", "w") as file:
+            write_samples(file, 20, seed)
+    study = {"samples": "AGBD-Lite-*.h5", "protocols": ["given_split"], "heads": ["lp"]}
+    stages = plan(tmp_path, encoders=[TINY], upernet=QUICK_DECODER, **study)
+    scores = stages.metrics().query("region == 'all'")
+    assert scores["features"].tolist() == ["agbd", LABEL]
+    assert scores["n"].nunique() == 1 and scores["rmse"].notna().all()
+    assert stages.galleries[0].result().imagery.shape[1:] == (25, 25, 3)
 
 
 def test_the_disk_budget_holds_and_changes_no_result(tmp_path):

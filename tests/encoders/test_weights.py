@@ -56,6 +56,11 @@ def test_a_misfit_is_an_error_that_names_the_tensor(tmp_path, tensors, change, c
         open_file(tmp_path / "own.safetensors")
 
 
+def test_a_deep_classifier_is_not_taken_for_further_blocks(tmp_path):
+    save_file(timm.create_model("efficientvit_b0").state_dict(), path := tmp_path / "a.safetensors")
+    assert first_open("timm/efficientvit_b0", path, L2A_BANDS, CPU, 25, 64).record.weights == "file"
+
+
 def test_dinov2_without_a_key_is_refused(tmp_path, dinov2_file):
     tensors = load_file(dinov2_file)
     del tensors["encoder.layer.4.attention.attention.key.bias"]

@@ -33,6 +33,7 @@ class Architecture:
     specification: Specification
     run: Callable[[Tensor], Any]
     rename: Callable[[Tensors], Tensors] = dict
+    channels_last: bool = False
 
 
 def build(name: str, pixels: int | None = None) -> Architecture:
@@ -73,7 +74,7 @@ def build(name: str, pixels: int | None = None) -> Architecture:
             network = _library("torchvision", "models").swin_v2_b()
             network.features[0][0] = nn.Conv2d(len(specification.bands), 128, 4, stride=4)
             network.norm = network.head = nn.Identity()
-            return Architecture(network, specification, network.features)
+            return Architecture(network, specification, network.features, channels_last=True)
         case "ScaleMAE":
             network = _library("torchgeo", "models").scalemae_large_patch16(num_classes=0)
             network.norm, network.pos_embed = nn.Identity(), None  # it computes its positions
@@ -138,7 +139,8 @@ def _from_timm(
     def rename(tensors: Tensors) -> Tensors:
         return convert(first(tensors), network) if convert else first(tensors)
 
-    return Architecture(network, specification, network, rename)
+    channels_last = getattr(network, "output_fmt", "") == "NHWC"
+    return Architecture(network, specification, network, rename, channels_last)
 
 
 def _within(prefix: str) -> Callable[[Tensors], Tensors]:

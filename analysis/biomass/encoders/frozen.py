@@ -72,9 +72,9 @@ def first_open(
         first, second, third, last = (
             (level.shape[1], level.shape[2]) for level in read_levels(architecture, blank)
         )
-    except (AssertionError, KeyError, RuntimeError, TypeError) as error:
+    except (AssertionError, AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
         size = f"{input_pixels} pixels" if input_pixels else "its usual size"
-        raise InputError(f"{name} gives no four feature maps at {size} ({error}).") from error
+        raise InputError(f"{name} cannot be built and run at {size} ({error!r}).") from error
     band_positions(bands, name, specification.bands)  # refuses before any download
     if source == "random":
         sha256 = weights.tensors_digest(architecture.network)
@@ -125,8 +125,9 @@ def read_levels(architecture: Architecture, images: Tensor) -> list[Tensor]:
 
     def catch(name: str, module: nn.Module, inputs: tuple[Tensor, ...], output: Any) -> None:
         values = inputs if name.startswith("<") else output
+        values = values if isinstance(values, Tensor) else values[0]
         # A copy, since the next layer may work in place.
-        caught[name] = _as_map((values if isinstance(values, Tensor) else values[0]).clone())
+        caught[name] = _as_map(values.clone(), architecture.channels_last)
 
     with ExitStack() as hooks:
         for name in names:
@@ -136,10 +137,11 @@ def read_levels(architecture: Architecture, images: Tensor) -> list[Tensor]:
     return [caught[name] for name in names]
 
 
-def _as_map(values: Tensor) -> Tensor:
+def _as_map(values: Tensor, channels_last: bool) -> Tensor:
     """Tokens, or a square map in either layout -> (n, channels, rows, columns)."""
     if values.ndim == 3:
         side = math.isqrt(values.shape[1])  # what is over, in front, are class and register tokens
         values = values[:, -(side**2) :].unflatten(1, (side, side))
-        return values.permute(0, 3, 1, 2)
-    return values if values.shape[2] == values.shape[3] else values.permute(0, 3, 1, 2)
+    elif not channels_last and values.shape[2] == values.shape[3]:
+        return values
+    return values.permute(0, 3, 1, 2)

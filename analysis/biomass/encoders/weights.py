@@ -33,7 +33,7 @@ def download(name: str, weights: Weights) -> Path:
         return Path(hf_hub_download(**where, local_files_only=True))
     try:
         return Path(hf_hub_download(**where))
-    except OSError as error:
+    except Exception as error:  # a broken download raises the errors of the hub's HTTP client
         raise InputError(
             f"{name}'s weights could not be had from huggingface.co/{weights.repository}: "
             f"check the network, or {remedy}."
@@ -97,7 +97,8 @@ def load_strictly(architecture: Architecture, name: str, path: Path) -> None:
             raise InputError(f"{refusal}: {key} is {list(found.shape)}, not {list(tensor.shape)}.")
         if not tensor.copy_(found).isfinite().all():
             raise InputError(f"{refusal}: {key} holds values that are not numbers.")
-    kinds = set(map(_without_numbers, needed))
+    body = tuple(level.lstrip("<").split(".")[0] for level in architecture.specification.levels)
+    kinds = {_without_numbers(key) for key in needed if key.startswith(body)}
     if deeper := [key for key in given if key not in needed and _without_numbers(key) in kinds]:
         raise InputError(f"{refusal}: it has {deeper[0]}, so it is of a deeper network.")
 
