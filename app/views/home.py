@@ -139,8 +139,8 @@ class StudyCard(pn.viewable.Viewer):
         usual = [*self._action]
         question = note(f"Its files will move to {removed_folder()}, for you to delete or restore.")
         question.styles = {"overflow-wrap": "anywhere"}
-        ask.on_click(lambda event: self._action.param.update(objects=[question, keep, confirm]))
-        keep.on_click(lambda event: self._action.param.update(objects=[*usual]))
+        ask.on_click(lambda event: setattr(self._action, "objects", [question, keep, confirm]))
+        keep.on_click(lambda event: setattr(self._action, "objects", [*usual]))
         confirm.on_click(lambda event: self._remove(remove))
 
     def _remove(self, remove: Callable[[], None]) -> None:
