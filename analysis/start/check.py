@@ -18,6 +18,7 @@ from analysis.biomes.evaluation import require_places
 from analysis.biomes.labels import majority_labels
 from analysis.biomes.matching import find_plot_tiles, label_plots
 from analysis.biomes.settings import BiomeSettings
+from analysis.decisions.stakes import class_numbers
 from analysis.errors import InputError
 from analysis.io.dropped import dropped_cells, join_dropped
 from analysis.io.raster_points import locate_within
@@ -151,6 +152,8 @@ class _Work:
 
 def _biomes(settings: BiomeSettings, work: _Work) -> Iterator[str]:
     class_map, embeddings = work[settings.map].value, work[settings.embeddings].value
+    if settings.stakes:
+        class_numbers(class_map, settings.stakes)  # refuses a misspelt class
     some_tiles = work[settings.embeddings].is_sample
     labels = majority_labels(embeddings.tiles, class_map.classes.geometry.to_numpy())
     inside, classes = np.flatnonzero(labels >= 0), len(np.unique(labels[labels >= 0]))

@@ -79,6 +79,7 @@ FAULTS = {
     "2 to 250 classes": class_map(lambda shapes: shapes.assign(biome="Dry")),
     "the single class 'Dry'": table("tiles.csv", lambda rows: rows[rows["lon"] < 1.9]),
     "too few for 3 folds": table("plots.csv", lambda rows: rows.head(5)),
+    "Drry": renamed("[biomes]", '[biomes]\nstakes = {name = "a", values = {Drry = 1}}', str),
 }
 
 
