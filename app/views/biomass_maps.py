@@ -132,7 +132,8 @@ class BiomassMapsPage(Page):
         if not self._scenes:
             return {}
         waiting = column(self._for_scene.place, self._for_view.place, gap="0")
-        maps = column(waiting, self._panels.on_slide(), gap="0", styles={"margin": "auto 0"})
+        shown = [waiting, self._panels.on_slide(), self._credit]
+        maps = column(*shown, gap="0", styles={"margin": "auto 0"})
         sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
         sentence = (self._area.is_open and self._area.sentence()) or sentence
         exhibits = {

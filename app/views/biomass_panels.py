@@ -31,7 +31,8 @@ from app.views.parts import column, html, row
 
 SETTLED_MS = 120
 # By the number of maps: as tall as is nearly square, within the window.
-MAP_HEIGHTS = {1: "100vh - 340px", 2: "min(44vw, 100vh - 340px)", 3: "min(29vw, 100vh - 340px)"}
+ROOM = "var(--map-room, 100vh - 340px)"
+MAP_HEIGHTS = {1: ROOM, 2: f"min(44vw, {ROOM})", 3: f"min(29vw, {ROOM})"}
 FRAME = {"height": "max(340px, var(--map-height))", "flex": "none"}
 OVER_THE_FRAME = (0, 0, 0, 58)  # a margin as wide as the axis
 TITLE = (
@@ -97,6 +98,7 @@ class LinkedMaps(pn.viewable.Viewer):
         """The maps and their legends alone."""
         for _, links, _ in self._captions:
             links.visible = False
+        self._row.styles = self._row.styles | {"--map-room": "56vh"}  # the type is larger there
         return self._row
 
     def move_to(self, scene: Scene) -> None:
