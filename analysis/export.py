@@ -29,11 +29,12 @@ def table_as_csv(table: pd.DataFrame) -> bytes:
     return table.to_csv(index=False, lineterminator="\n").encode()
 
 
-def write_results(pipeline: Pipeline, folder: Path) -> list[str]:
+def write_results(pipeline: Pipeline, folder: str | Path) -> list[str]:
     """Write every table and map into `folder`, and return the files' names.
 
     It replaces the files of an earlier run, as listed in that run's record, and no others.
     """
+    folder = Path(folder)
     inputs = {
         path.resolve() for source in pipeline.study.sources() for path in source.content_files()
     }

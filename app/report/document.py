@@ -37,7 +37,7 @@ def render(chapters: Sequence[Chapter], **matter: Any) -> str:
         for panel in (panel for one in figures for panel in one.panels):
             document.add_root(panel.plot)
     # Panel's models would be defined here too, though none is used.
-    plots = dict(document.to_json(deferred=False), defs=[])
+    plots: dict[str, Any] = dict(document.to_json(deferred=False), defs=[])
     font = b64encode((FOLDER / "source-serif-4.woff2").read_bytes()).decode()
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["css_text"] = _css_text

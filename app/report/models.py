@@ -10,7 +10,7 @@ from app.plots.biomass_errors import count_pairs, density_scatter, residual_boxe
 from app.plots.biomass_scores import model_colours
 from app.plots.markup import legend_html, ramp_html, table_html
 from app.plots.theme import DENSITY
-from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Chapter, Figure, Panel, Table
+from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Block, Chapter, Figure, Panel, Table
 
 
 def models_chapter(stages: BiomassStages) -> Chapter:
@@ -29,7 +29,7 @@ def models_chapter(stages: BiomassStages) -> Chapter:
         SCORES_KEY + (TOP_TENTH_KEY if benchmarks[1:] else f" {best.title}."),
         table_html(compared.scores_table(listed), compared.FORMATS),
     )
-    blocks = [
+    blocks: list[Block] = [
         scores,
         *_errors([best, *others[-1:]], colours),
         *_comparisons(stages, benchmarks, colours),

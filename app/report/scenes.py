@@ -34,7 +34,7 @@ def maps_chapter(stages: BiomassStages) -> Chapter:
         apart = map_findings.difference_sentence(scene, *titles) if titles[1:] else ""
         finding = findings.scene_finding(scene) * (number > 1)  # the first heads the chapter
         west, south, east, north = degree_bounds(scene.grid)
-        place = place_text(float(wrap_degrees((west + east) / 2)), (south + north) / 2)
+        place = place_text(float(wrap_degrees(np.array((west + east) / 2))), (south + north) / 2)
         caption = f"Around {place}. {finding} {apart}{made * bool(credits)}"
         panels = _panels(f"scene-{number}", pictures, pictures.view("Biomass", titles, {}))
         figures.append(Figure(scene.name, caption, panels, cover=True))

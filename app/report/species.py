@@ -21,7 +21,7 @@ from app.plots.species_scores import (
     plain_chart,
 )
 from app.plots.species_tables import auc_table, published_table
-from app.report.blocks import Chapter, Figure, Panel, Table
+from app.report.blocks import Block, Chapter, Figure, Panel, Table
 
 
 def species_chapter(plots: MatchedPlots, scores: SpeciesScores, drawing: BiomeDrawing) -> Chapter:
@@ -90,5 +90,5 @@ def satellite_chapter(scores: SpeciesScores) -> Chapter:
         "the intervals are a guide.",
         [Panel(gain_chart(paired_gains(scores, SATELLITE_PAIRS)))],
     )
-    blocks = [" ".join([*reasons, control]), plain, gains]
+    blocks: list[Block] = [" ".join([*reasons, control]), plain, gains]
     return Chapter("What the satellite adds", satellite_sentence(scores), verdict, blocks)

@@ -30,7 +30,7 @@ def check_target(pipeline: Pipeline, path: Path) -> None:
     )
 
 
-def write_report(pipeline: Pipeline, path: Path, source: str | Path | None = None) -> Path:
+def write_report(pipeline: Pipeline, path: str | Path, source: str | Path | None = None) -> Path:
     """Write the report, whole or not at all. Stages that are not cached are computed.
 
     `source` is the example's name or the study's file, for the command that reproduces it.
@@ -40,6 +40,7 @@ def write_report(pipeline: Pipeline, path: Path, source: str | Path | None = Non
     from app.report.document import render
     from app.report.methods import methods
 
+    path = Path(path)
     check_target(pipeline, path)
     with progress.step("Drawing the report"):
         page = render(

@@ -47,5 +47,5 @@ def download_links(files: Mapping[str, Writer], **options: Any) -> pn.pane.HTML:
     )
     defaults = {"sizing_mode": None, "align": "center"}
     pane = html(f'<div class="downloads">{"".join(links)}</div>', **defaults | options)
-    pane._offers = offers  # they last as long as the pane
+    vars(pane)["_offers"] = offers  # they last as long as the pane
     return pane

@@ -145,6 +145,6 @@ def data_table(frame: pd.DataFrame, decimals: int = 3, **options: Any) -> pn.wid
     }
     widget = pn.widgets.Tabulator(frame, **defaults | options)
     # The browser has one page of the table; see `downloads.js` for how it finds the rest.
-    widget._offer = offer = offer_table(lambda: widget.value)
+    vars(widget)["_offer"] = offer = offer_table(lambda: widget.value)
     widget.css_classes = [*widget.css_classes, f"csv-{offer.token}"]
     return widget
