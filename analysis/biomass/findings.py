@@ -39,7 +39,7 @@ def models_finding(benchmarks: Sequence[Benchmark]) -> str:
     if not others:
         return f"{sentence}."
     worst = others[-1]
-    change = _compared(worst.overall["rmse"], score["rmse"])
+    change = compared(worst.overall["rmse"], score["rmse"])
     return f"{sentence}; for {worst.title} the error is {change} ({worst.overall['rmse']:.1f})."
 
 
@@ -100,7 +100,7 @@ def region_finding(metrics: pd.DataFrame) -> str | None:
     hardest = (cross / general).drop(ALL_REGIONS).idxmax()
     return (
         f"With no samples from the target region, the RMSE of {title} is "
-        f"{_compared(cross[ALL_REGIONS], general[ALL_REGIONS])} "
+        f"{compared(cross[ALL_REGIONS], general[ALL_REGIONS])} "
         f"({cross[ALL_REGIONS]:.1f} against {general[ALL_REGIONS]:.1f} Mg/ha); it transfers "
         f"least well to {hardest} ({cross[hardest]:.1f} against {general[hardest]:.1f})."
     )
@@ -114,7 +114,7 @@ def year_finding(metrics: pd.DataFrame) -> str | None:
     cross, within = rmse.loc[ALL_REGIONS, ["cross_year", "within_year"]]
     return (
         f"Trained on earlier years instead of the test year, the RMSE of {title} is "
-        f"{_compared(cross, within)} ({cross:.1f} against {within:.1f} Mg/ha)."
+        f"{compared(cross, within)} ({cross:.1f} against {within:.1f} Mg/ha)."
     )
 
 
@@ -126,7 +126,7 @@ def lite_finding(metrics: pd.DataFrame) -> str | None:
     lite, full = rmse.loc[ALL_REGIONS].filter(["lite", "blocks", "given_split"])
     return (
         f"Trained on the Lite subsample alone, the RMSE of {title} is "
-        f"{_compared(lite, full)} ({lite:.1f} against {full:.1f} Mg/ha)."
+        f"{compared(lite, full)} ({lite:.1f} against {full:.1f} Mg/ha)."
     )
 
 
@@ -172,7 +172,8 @@ def _best_model(metrics: pd.DataFrame, protocol: str) -> tuple[str, pd.DataFrame
     return model_title(features, head), model.pivot_table("rmse", "region", "protocol")
 
 
-def _compared(rmse: float, reference: float) -> str:
+def compared(rmse: float, reference: float) -> str:
+    """An error beside another, such as "12% higher"."""
     if abs(rmse - reference) <= ALIKE * reference:
         return "about the same"
     change = f"{abs(rmse / reference - 1):.0%} " if reference else ""

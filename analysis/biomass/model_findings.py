@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from analysis.biomass.findings import _compared, benchmark_saturation, ranked
+from analysis.biomass.findings import benchmark_saturation, compared, ranked
 from analysis.biomass.map_findings import UNIT
 from analysis.biomass.results import ALL_REGIONS, Benchmark, model_title
 
@@ -15,7 +15,8 @@ def pareto_front(rmse: ArrayLike, samples_per_s: ArrayLike) -> np.ndarray:
     """Whether no other model is at least as accurate and as fast, and better in one of the two."""
     costs = np.column_stack([rmse, np.negative(samples_per_s)])
     no_worse, better = costs[:, None] <= costs, costs[:, None] < costs
-    return ~(no_worse.all(axis=-1) & better.any(axis=-1)).any(axis=0)
+    beats = no_worse.all(axis=-1) & better.any(axis=-1)
+    return beats.sum(axis=0) == 0
 
 
 def timed_models(benchmarks: Sequence[Benchmark]) -> pd.DataFrame:
@@ -36,7 +37,7 @@ def speed_sentence(models: pd.DataFrame) -> str:
     times = float(f"{fastest['samples_per_s'] / best['samples_per_s']:.2g}")
     return (
         f"{best['title']} is the most accurate. {fastest['title']} is {times:,.10g} times as fast, "
-        f"and its error is {_compared(fastest['rmse'], best['rmse'])}."
+        f"and its error is {compared(fastest['rmse'], best['rmse'])}."
     )
 
 
@@ -55,7 +56,7 @@ def heads_sentence(benchmarks: Sequence[Benchmark]) -> str:
     best, *others = ranked(benchmarks)
     if not others:
         return accuracy_sentence(best)
-    change = _compared(others[-1].overall["rmse"], best.overall["rmse"])
+    change = compared(others[-1].overall["rmse"], best.overall["rmse"])
     return (
         f"Of {len(others) + 1} models, {best.title} errs least. The error of {others[-1].title}, "
         f"the last, is {change}."
@@ -81,5 +82,5 @@ def transfer_sentence(metrics: pd.DataFrame, title: str) -> str:
     own = metrics[(metrics["region"] == ALL_REGIONS) & (metrics["credit"] == "")]
     titles = np.array(list(map(model_title, own["features"], own["head"])))
     rmse = own[titles == title].set_index("protocol")["rmse"]
-    change = _compared(rmse["cross_region"], rmse["general"])
+    change = compared(rmse["cross_region"], rmse["general"])
     return f"In a region that {title} has never seen, its error is {change}."

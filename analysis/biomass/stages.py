@@ -139,7 +139,10 @@ class BiomassStages:
             return [findings.scene_finding(stage.result()) for stage in self.scenes.values()]
         metrics, benchmarks = self.metrics(), [stage.result() for stage in self.benchmarks]
         best = findings.ranked(benchmarks)[0]
-        sentences = [findings.models_finding(benchmarks), findings.saturation_finding(best)]
+        sentences: list[str | None] = [
+            findings.models_finding(benchmarks),
+            findings.saturation_finding(best),
+        ]
         if trust := self.trusts.get(best.title):
             sentences += [
                 findings.coverage_finding(best.title, trust.result().calibration),

@@ -16,6 +16,7 @@ from app.plots.biomass_coverage import (
     coverage_chart,
     coverage_table,
 )
+from app.views.biomass_charts import menu_width
 from app.views.pages import Exhibit
 from app.views.parts import card, column, html, legend_html, note, row, table
 from app.views.pending import Pending
@@ -52,18 +53,18 @@ class IntervalsCard(pn.viewable.Viewer):
         super().__init__()
         self._trusts = stages.trusts
         titles = [one.title for one in ranked([stage.result() for stage in stages.benchmarks])]
-        self._choice = pmui.Select(
-            label="Intervals of", options=titles, size="small", width=210, margin=0
+        self.choice = pmui.Select(
+            label="Intervals of", options=titles, size="small", width=menu_width(titles), margin=0
         )
-        self._choice.visible, self._body = bool(titles[1:]), column()
-        self._choice.param.watch(lambda event: self._draw(), "value")
+        self.choice.visible, self._body = bool(titles[1:]), column()
+        self.choice.param.watch(lambda event: self._draw(), "value")
 
     def __panel__(self) -> pn.Column:
         self._draw()
-        return card("", row(html(f"<h2>{TITLE}</h2>"), self._choice), self._body)
+        return card("", row(html(f"<h2>{TITLE}</h2>"), self.choice), self._body)
 
     def _draw(self) -> None:
-        title = self._choice.value
+        title = self.choice.value
 
         def show(trust: Trust) -> pn.Column:
             return coverage_panel(title, trust.calibration)

@@ -62,7 +62,7 @@ class BiomassModelsPage(Page):
             content.append(Pending([*stages.galleries], _gallery_card, compact=True))
         if stages.trusts:
             content.append(intervals := IntervalsCard(stages))
-            self.link.keep(intervals._choice, intervals="value")
+            self.link.keep(intervals.choice, intervals="value")
         return page(
             findings.models_finding(self._benchmarks),
             *content,

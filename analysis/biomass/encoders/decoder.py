@@ -95,7 +95,7 @@ def _middle(values: Tensor, reach: int) -> Tensor:
     return values[..., rim : side - rim, rim : side - rim]
 
 
-def _convolve(block: nn.Sequential, values: Tensor, side: int, reach: int) -> Tensor:
+def _convolve(block: Any, values: Tensor, side: int, reach: int) -> Tensor:
     """A 3 × 3 convolution, batch norm and ReLU on a middle part, giving the part within `reach`."""
     convolution, norm, activation = block
     padding = int(values.shape[-1] == _middle_side(side, reach))

@@ -52,7 +52,8 @@ class EncoderPredictor(Predictor):
 
     def _raw(self, values: np.ndarray) -> np.ndarray:
         """Undo `Description.standardise`, which leaves a pixel without data at 0 in every band."""
-        raw = values * np.float32(self.description.scale) + np.float32(self.description.mean)
+        scale, mean = np.array([self.description.scale, self.description.mean], np.float32)
+        raw = values * scale + mean
         raw[~values.any(axis=-1)] = np.nan
         return raw
 
