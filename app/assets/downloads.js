@@ -54,9 +54,10 @@ function markOf(element, study) {
   return study.simulated ? "simulated" : ""
 }
 
-function fileName(words, suffix) {
-  const parts = [...new Set(words)].flatMap((word) => word.toLowerCase().slice(0, 100).match(/[\p{L}\p{N}+]+/gu) ?? [])
-  return `${parts.join("-")}.${suffix}`
+function fileName(study, mark, subject, suffix) {
+  const words = [mark === "published" ? "" : study.study, mark, subject]
+  const parts = words.flatMap((word) => word.toLowerCase().slice(0, 100).match(/[\p{L}\p{N}+]+/gu) ?? [])
+  return `${parts.filter((part, index) => part !== parts[index - 1]).join("-")}.${suffix}`
 }
 
 function save(content, name) {
@@ -170,7 +171,7 @@ function picture(view, title, mark, source) {
 async function saveFigure(view, study) {
   const title = titleOf(view.el), mark = markOf(view.el, study)
   const image = await picture(view, title, mark, study.source)
-  save(image, fileName([study.study, mark, view.model.name ?? title], "png"))
+  save(image, fileName(study, mark, view.model.name ?? title, "png"))
 }
 
 async function saveTable(table, token, study) {
@@ -178,14 +179,14 @@ async function saveTable(table, token, study) {
   let csv = token ? await (await ask(token)).text() : table.dataset.csv, rows = 0
   // One more column, at each line end that is not inside quotes.
   if (mark) csv = csv.replace(/"[^"]*"|\n/g, (found) => (found === "\n" ? `,${rows++ ? "True" : mark}\n` : found))
-  save(csv, fileName([study.study, mark, titleOf(table) || "table"], "csv"))
+  save(csv, fileName(study, mark, titleOf(table) || "table", "csv"))
 }
 
 async function saveFile(token, study) {
   const answer = await ask(token)
   const name = decodeURIComponent(answer.headers.get("Content-Disposition").split("''")[1])
   const [, stem, suffix] = name.match(/(.*)\.(.*)/)
-  save(await answer.blob(), fileName([study.study, study.simulated ? "simulated" : "", stem], suffix))
+  save(await answer.blob(), fileName(study, study.simulated ? "simulated" : "", stem, suffix))
 }
 
 function addButton(parent, kind, label, work) {

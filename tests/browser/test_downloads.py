@@ -15,7 +15,7 @@ def saved(tab, press):
     return download.value.suggested_filename, download.value.path().read_bytes()
 
 
-def test_figures_and_tables_are_saved_whole_and_marked(visit):
+def test_figures_and_tables_are_saved_whole_and_marked(visit, tmp_path):
     tab = visit("simulated", "validation")
     page, stages = tab.page, open_study("simulated").validation
 
@@ -45,7 +45,8 @@ def test_figures_and_tables_are_saved_whole_and_marked(visit):
     assert len(table) == len(stages.assess().rows) > 12 and table["simulated"].all()
 
     name, content = saved(tab, page.get_by_role("button", name="For a GIS").click)
-    cells = gpd.read_file(io.BytesIO(content))
+    (tmp_path / name).write_bytes(content)
+    cells = gpd.read_file(tmp_path / name)
     centres = shapely.get_coordinates(shapely.centroid(cells.geometry.to_numpy()))
     assert name.endswith(".gpkg") and cells["simulated"].all()
     np.testing.assert_allclose(centres, table[["Longitude", "Latitude"]])
