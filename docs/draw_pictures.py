@@ -1,4 +1,8 @@
-"""Redraw the examples' pictures on Home from their results: `python -m docs.draw_pictures`."""
+"""Redraw the pictures on Home and in the manual: `python -m docs.draw_pictures [home|manual]`."""
+
+import sys
+from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -12,10 +16,23 @@ from app import assets
 from app.plots.biome_layers import biome_layer
 from app.plots.images import shade
 from app.plots.theme import BIOMASS
+from tests.browser.driver import COMPUTING_MS, Tab, chromium, serving
 
 WIDTH, HEIGHT = 1800, 720  # drawn at twice the size that is saved, for smooth edges
 SEA, LAND, BORDER = "#f1f5f6", "#e2e1d9", "#f7f6f1"
 DOT_RADIUS = 8
+
+# Each screenshot of the simulated island: its page, its view, and words that show once it is ready.
+SCREENSHOTS = {
+    "biomes": ("biomes", {"area": "82.6,-22.6,86.2,-21.9,87.2,-24.6,83.6,-25.6"}, "km²"),
+    "carbon": (
+        "biomass-maps",
+        {"footprints": "0", "area": "75.688,-28.767,75.697,-28.765,75.7,-28.773,75.69,-28.776"},
+        "90% from",
+    ),
+    "story": ("biomes", {"step": "3"}, "The map as the satellite sees it"),
+    "validation": ("validation", {}, "RMSE"),
+}
 
 
 def window_around(bounds, margin):
@@ -55,7 +72,7 @@ def biomass_dots(places):
     return image
 
 
-def main():
+def draw_home():
     for name in EXAMPLE_NAMES:
         pipeline = open_study(name)
         if pipeline.biomes:
@@ -68,5 +85,25 @@ def main():
         image.save(assets.FOLDER / "examples" / f"{name}.webp", quality=85)
 
 
+def draw_manual():
+    with serving() as address, chromium() as browser:
+        for name, (page, view, words) in SCREENSHOTS.items():
+            tab = Tab(browser, address).open("simulated", page, wait=False, **view)
+            tab.page.get_by_text(words).filter(visible=True).first.wait_for(timeout=COMPUTING_MS)
+            image = Image.open(BytesIO(settled_screenshot(tab.page)))
+            image.save(Path(__file__).parent / f"images/simulated-{name}.webp", quality=80)
+            tab.page.context.close()
+
+
+def settled_screenshot(page):
+    """Maps arrive after the words, so wait until the page has stood still for a while."""
+    last = None
+    while (shot := page.screenshot()) != last:
+        last = shot
+        page.wait_for_timeout(5000)
+    return shot
+
+
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["home", "manual"]:
+        {"home": draw_home, "manual": draw_manual}[part]()

@@ -29,9 +29,9 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-# Commands that are only parsed: they need a network, a cluster or minutes, or they never end.
+# Outside the tutorial these are only parsed: they need a network, a cluster or a long time.
 PARSED_PAGES = {"encoders.md", "papers.md"}
-PARSED_WORDS = {"fetch", "brazil", "agbref", "biomass", "--scheduler", "paper-size", "serve"}
+PARSED_WORDS = {"fetch", "brazil", "agbref", "biomass", "--scheduler", "simulate", "serve"}
 
 # What a section must have, for snippets that show only a part of it.
 LEAST = {
@@ -182,7 +182,7 @@ def settings_tables(annotation, name=""):
 
 
 def words_in_code(text):
-    return set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", text))))
+    return set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.+?`", text, re.S))))
 
 
 def test_every_setting_is_listed_and_explained_where_its_link_leads():
