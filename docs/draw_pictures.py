@@ -22,12 +22,14 @@ WIDTH, HEIGHT = 1800, 720  # drawn at twice the size that is saved, for smooth e
 SEA, LAND, BORDER = "#f1f5f6", "#e2e1d9", "#f7f6f1"
 DOT_RADIUS = 8
 
+WINDOW = (1600, 960)
+FOREST = "85.735,-24.168,85.744,-24.166,85.747,-24.174,85.737,-24.177"
 # Each screenshot of the simulated island: its page, its view, and words that show once it is ready.
 SCREENSHOTS = {
     "biomes": ("biomes", {"area": "82.6,-22.6,86.2,-21.9,87.2,-24.6,83.6,-25.6"}, "km²"),
     "carbon": (
         "biomass-maps",
-        {"footprints": "0", "area": "75.688,-28.767,75.697,-28.765,75.7,-28.773,75.69,-28.776"},
+        {"scene": "East 1", "footprints": "0", "area": FOREST},
         "90% from",
     ),
     "story": ("biomes", {"step": "3"}, "The map as the satellite sees it"),
@@ -88,7 +90,7 @@ def draw_home():
 def draw_manual():
     with serving() as address, chromium() as browser:
         for name, (page, view, words) in SCREENSHOTS.items():
-            tab = Tab(browser, address).open("simulated", page, wait=False, **view)
+            tab = Tab(browser, address, WINDOW).open("simulated", page, wait=False, **view)
             tab.page.get_by_text(words).filter(visible=True).first.wait_for(timeout=COMPUTING_MS)
             image = Image.open(BytesIO(settled_screenshot(tab.page)))
             image.save(Path(__file__).parent / f"images/simulated-{name}.webp", quality=80)
