@@ -29,17 +29,18 @@ function surroundings(element) {
 
 // A title or legend that is `hidden` in a pane on show is meant for the image alone.
 const counts = (element) => (element.hidden ? element.parentElement : element).checkVisibility()
+const hasFigure = (element) => [...inwards(element)].some((one) => one.matches(".bk-Figure"))
 
 function titleOf(element) {
-  const all = [...inwards(surroundings(element).at(-1))]
+  const around = surroundings(element), all = [...inwards(around.at(-1))]
+  const isOwn = (title) => around.includes([...outwards(title)].find((one) => around.includes(one) || hasFigure(one)))
   const before = all.slice(0, all.indexOf(element)).filter((one) => one.matches("h2, h3, .title"))
   const titles = [...before, ...all.filter((one) => one.matches(".title[hidden]"))]
-  return titles.findLast(counts)?.textContent.trim() ?? ""
+  return titles.findLast((title) => counts(title) && isOwn(title))?.textContent.trim() ?? ""
 }
 
 // The nearest legends, but none that lies nearer to another figure.
 function legendsOf(figure) {
-  const hasFigure = (element) => [...inwards(element)].some((one) => one.matches(".bk-Figure"))
   for (const around of surroundings(figure)) {
     const legends = [...inwards(around)].filter((one) => one.matches(".legend:not(.legend *)") && counts(one))
     const own = legends.filter((legend) => [...outwards(legend)].find(hasFigure) === around)
@@ -139,9 +140,9 @@ function picture(view, title, mark, source) {
   y += height + 6
   for (const entry of legendEntries(legendsOf(view.el))) flow(entry, `12.5px ${token("sans")}`, token("ink"), 16)
   end(4)
-  const notice = {simulated: "Simulated data.", published: "Published figures, not computed by Ecotone."}[mark]
+  const notice = {simulated: "Simulated data.", published: "Published figures."}[mark]
   if (notice) words(notice, `bold 12.5px ${token("sans")}`, token("warning"))
-  if (mark !== "published") words(`Ecotone${source && `: ${source}`}`, `12.5px ${token("sans")}`, token("muted"))
+  words(source, `12.5px ${token("sans")}`, token("muted"))
   for (const {tile_source: tiles} of view.model.renderers) {
     if (tiles) words(tiles.attribution, `12.5px ${token("sans")}`, token("muted"))
   }
@@ -170,7 +171,10 @@ function picture(view, title, mark, source) {
 
 async function saveFigure(view, study) {
   const title = titleOf(view.el), mark = markOf(view.el, study)
-  const image = await picture(view, title, mark, study.source)
+  // The caption of published figures says whose they are.
+  const caption = [...inwards(surroundings(view.el).at(-1))].find((one) => one.matches(".note"))
+  const source = mark === "published" ? caption?.textContent ?? "" : `Ecotone${study.source && `: ${study.source}`}`
+  const image = await picture(view, title, mark, source)
   save(image, fileName(study, mark, view.model.name ?? title, "png"))
 }
 
