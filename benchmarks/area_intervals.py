@@ -13,7 +13,7 @@ from scipy import fft, stats
 
 from analysis.decisions.map_errors import fit_errors
 from analysis.decisions.pixels import patches_of
-from analysis.io.rasters import pixel_centres, window_grid
+from analysis.spatial.grids import pixel_centres, window_grid
 from analysis.spatial.tiles import Grid
 
 SIDE, PIXEL_KM = 256, 0.03

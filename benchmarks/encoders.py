@@ -22,7 +22,8 @@ from analysis.biomass.experiments import fit_without
 from analysis.biomass.settings import BiomassSettings
 from analysis.biomass.stages import BiomassStages
 from analysis.cache import Cache
-from analysis.io.rasters import pixel_centres, write_cog
+from analysis.io.cog import write_cog
+from analysis.spatial.grids import pixel_centres
 from analysis.spatial.tiles import Grid
 from benchmarks.timing import HEADER, Comparison
 

@@ -22,8 +22,8 @@ from analysis.biomass.inference import BLOCK_PIXELS, MOST_MEAN_ERROR, MOST_RMS_E
 from analysis.biomass.model import Description, Model
 from analysis.biomass.predictor import Predictor
 from analysis.device import choose_device, has_fast_bfloat16
-from analysis.io.raster_files import AEF, decode_aef
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
+from analysis.io.products import AEF, decode_aef
 from analysis.io.source import Source
 from analysis.metrics import regression_scores
 from analysis.spatial.tiles import Grid

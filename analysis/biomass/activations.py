@@ -6,8 +6,8 @@ import numpy as np
 
 from analysis.biomass.map_inputs import open_inputs
 from analysis.biomass.model import Model
-from analysis.io.rasters import window_grid
 from analysis.io.source import Source
+from analysis.spatial.grids import window_grid
 from analysis.spatial.tiles import Grid
 
 WINDOW_PIXELS, ENCODED_WINDOW_CELLS = 256, 42  # an encoder takes a pass for each cell

@@ -19,8 +19,9 @@ from analysis.cache import Cache, Stage
 from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
 from analysis.files import replacing
-from analysis.io.rasters import Block, write_cog
+from analysis.io.cog import write_cog
 from analysis.io.source import Source
+from analysis.spatial.grids import Block
 
 if TYPE_CHECKING:
     from analysis.biomass.predictor import Predictor

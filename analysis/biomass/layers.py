@@ -6,8 +6,9 @@ import numpy as np
 from pyproj import Geod
 
 from analysis.biomass.features import Layer
-from analysis.io.raster_files import AEF, TESSERA
-from analysis.io.rasters import Raster, pixel_centres, window_grid
+from analysis.io.products import AEF, TESSERA
+from analysis.io.rasters import Raster
+from analysis.spatial.grids import pixel_centres, window_grid
 from analysis.spatial.tiles import Grid
 
 PRODUCT_OF_LAYER = {"aef": AEF, "tessera": TESSERA}

@@ -12,9 +12,11 @@ from analysis.biomass.features import Layer
 from analysis.biomass.layers import as_layer, pixel_size_m, read_layers, row_pixel_sizes_m
 from analysis.biomass.model import Description
 from analysis.errors import InputError
-from analysis.io.raster_files import AEF, RasterFile, recognise_product
-from analysis.io.rasters import Block, Raster, open_raster, pixel_centres, window_grid
+from analysis.io.formats.raster_file import RasterFile
+from analysis.io.products import AEF, recognise_product
+from analysis.io.rasters import Raster, open_raster
 from analysis.io.source import Source
+from analysis.spatial.grids import Block, pixel_centres, window_grid
 from analysis.spatial.tiles import Grid
 
 SAMPLE_PIXELS = 96

@@ -15,11 +15,12 @@ from analysis.errors import InputError
 from analysis.io import agbd
 from analysis.io.disk_arrays import ArrayFile, chunks
 from analysis.io.footprints import Footprints
-from analysis.io.raster_files import AEF, decode_aef_floats, recognise_product
+from analysis.io.products import AEF, decode_aef_floats, recognise_product
 from analysis.io.raster_points import windows_around
-from analysis.io.rasters import Raster, RasterSource, grid_bounds
+from analysis.io.rasters import Raster, RasterSource
 from analysis.io.sample_tables import SamplesSource
 from analysis.io.source import Settings
+from analysis.spatial.grids import grid_bounds
 
 
 class InputFiles(Settings):

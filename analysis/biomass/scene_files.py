@@ -10,8 +10,10 @@ from analysis import progress
 from analysis.biomass.inference import BLOCK_PIXELS
 from analysis.biomass.scene_stages import SceneStages
 from analysis.biomass.scenes import as_one_raster
+from analysis.io.cog import write_cog
 from analysis.io.map_files import SIMULATED_TAG, write_bands
-from analysis.io.rasters import open_raster, window_grid, write_cog
+from analysis.io.rasters import open_raster
+from analysis.spatial.grids import window_grid
 from analysis.spatial.tiles import Grid
 
 COLOURS = ["red", "green", "blue"]

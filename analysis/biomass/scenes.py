@@ -17,7 +17,8 @@ from analysis.errors import InputError
 from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
 from analysis.io.footprints import Footprints
 from analysis.io.raster_points import locate_within, windows_around
-from analysis.io.rasters import Raster, open_raster, window_grid
+from analysis.io.rasters import Raster, open_raster
+from analysis.spatial.grids import window_grid
 from analysis.spatial.tiles import Grid
 
 MOST_SIDE_CELLS, MOST_FOOTPRINTS = 2048, 200_000

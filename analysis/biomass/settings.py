@@ -11,7 +11,7 @@ from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers
 from analysis.errors import InputError
 from analysis.io.agb_maps import AgbMapSource
 from analysis.io.exclusions import ExclusionSource
-from analysis.io.hdf5 import HDF5_SUFFIXES
+from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.predictions import PredictionsSource
 from analysis.io.rasters import RasterSource
 from analysis.io.sample_tables import Columns, SamplesSource
@@ -275,7 +275,7 @@ class BiomassSettings(Settings):
 
     @property
     def _in_hdf5(self) -> bool:
-        return self.samples is not None and self.samples.path[0].lower().endswith(HDF5_SUFFIXES)
+        return self.samples is not None and is_hdf5(Path(self.samples.path[0]))
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

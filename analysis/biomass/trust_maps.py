@@ -23,7 +23,8 @@ from analysis.biomass.scenes import thinned_grid, thinning_step
 from analysis.biomass.trust import Trust
 from analysis.biomass.trust_file import plan_trust
 from analysis.cache import Cache, Stage
-from analysis.io.rasters import Raster, open_raster, write_cog
+from analysis.io.cog import write_cog
+from analysis.io.rasters import Raster, open_raster
 from analysis.io.source import Source
 
 BANDS = ("agb_low", "agb_high", "dissimilarity", "outside")

@@ -9,7 +9,7 @@ from affine import Affine
 from rasterio.warp import Resampling, reproject
 
 from analysis.biomass.results import Scene
-from analysis.io.rasters import grid_bounds
+from analysis.spatial.grids import grid_bounds
 from analysis.spatial.tiles import Grid, Tiles
 
 LARGE_CHANGE = 50  # Mg/ha

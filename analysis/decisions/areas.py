@@ -15,9 +15,9 @@ from analysis.decisions.transect import trace
 from analysis.errors import InputError
 from analysis.io.areas import polygons_of, read_polygons
 from analysis.io.columns import listed
-from analysis.io.layers import LAYERS
+from analysis.io.formats.catalogue import GIS_SUFFIXES, ZIP
 from analysis.io.shapes import cut_at_antimeridian
-from analysis.io.source import SHAPEFILE_PARTS
+from analysis.io.side_files import SHAPEFILE_PARTS
 from analysis.io.tables import Table, TableSource
 from analysis.spatial.overlay import true_area_km2
 
@@ -56,10 +56,9 @@ def uploaded_areas(files: dict[str, bytes]) -> tuple[gpd.GeoDataFrame, pd.DataFr
         names = []
         for given, content in files.items():
             name = re.sub(r"[^\w .()-]", "_", given)[-100:].lstrip(".")
-            name = re.sub(r"(?i)\.kmz$", ".zip", name)
-            if (suffix := Path(name).suffix.lower()) in LAYERS | {".zip"}:
+            if (suffix := Path(name).suffix.lower()) in {*GIS_SUFFIXES, *ZIP.suffixes}:
                 names.append(name)
-            if suffix in LAYERS | SHAPEFILE_PARTS | {".zip"}:
+            if suffix in {*GIS_SUFFIXES, *ZIP.suffixes, *SHAPEFILE_PARTS}:
                 Path(folder, name).write_bytes(content)
         if not names:
             raise InputError(

@@ -12,8 +12,9 @@ from pyproj import Transformer
 
 from analysis import progress
 from analysis.decisions.map_errors import Patches
-from analysis.io.rasters import Raster, grid_bounds, window_grid
+from analysis.io.rasters import Raster
 from analysis.io.shapes import polygons_only
+from analysis.spatial.grids import grid_bounds, window_grid
 from analysis.spatial.mercator import Bounds
 from analysis.spatial.overlay import STRAIGHT_DEGREES, with_turns
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors

@@ -7,7 +7,8 @@ import pandas as pd
 from pyproj import CRS
 
 from analysis.examples.downloads import Downloads
-from analysis.io.rasters import open_raster, write_cog
+from analysis.io.cog import write_cog
+from analysis.io.rasters import open_raster
 from analysis.spatial.tiles import Grid
 
 BANDS = [f"A{number:02}" for number in range(64)]

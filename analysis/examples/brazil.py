@@ -14,7 +14,7 @@ from pyproj import CRS
 from analysis import progress
 from analysis.examples.downloads import Downloads
 from analysis.examples.rds import read_columns
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
 from analysis.spatial.tiles import Grid
 
 WEST, SOUTH, EAST, NORTH = -75, -35, -33, 6.5

@@ -20,7 +20,7 @@ from analysis.fetch.publisher import SOURCE_COOPERATIVE, Publisher, Request, emb
 from analysis.fetch.remote import Piece, address_of, in_parallel, look_up
 from analysis.fetch.remote_file import RemoteFile
 from analysis.fetch.transfer import Job, fingerprint
-from analysis.io.raster_files import AEF_NODATA, decode_aef
+from analysis.io.products import AEF_NODATA, decode_aef
 
 FOLDER = "tge-labs/aef/v1/annual"
 BANDS = tuple(f"A{band:02}" for band in range(64))

@@ -17,11 +17,12 @@ from analysis.fetch.transfer import Job
 from analysis.files import replacing
 from analysis.io.columns import fold
 from analysis.io.coordinates import GEOMETRY, LATITUDE, LONGITUDE, locate
-from analysis.io.dropped import join_dropped
+from analysis.io.dropped import join_dropped, nothing_left
 from analysis.io.footprints import read_footprints
-from analysis.io.hdf5 import HDF5_SUFFIXES
+from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.sample_tables import AGB, SamplesSource, read_years
-from analysis.io.tables import Table, nothing_left, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import Table
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Points:
 
 def read_points(source: SamplesSource) -> Points:
     """Any table with coordinates, or the usable footprints of GEDI granules or AGBD files."""
-    if source.files()[0].suffix.lower() in HDF5_SUFFIXES:
+    if is_hdf5(source.files()[0]):
         return _from_hdf5(source)
     frames, years, ledgers = [], [], []
     for table in read_tables(source):

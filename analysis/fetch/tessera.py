@@ -15,7 +15,7 @@ from analysis.fetch.publisher import SOURCE_COOPERATIVE, Publisher, Request, emb
 from analysis.fetch.remote import Piece, Remote, in_parallel, list_bucket
 from analysis.fetch.remote_file import RemoteFile, Stream
 from analysis.fetch.transfer import Job
-from analysis.io.raster_files import decode_tessera
+from analysis.io.products import decode_tessera
 
 FOLDER = "tessera/tessera"
 RUNS = {"v1.1": "v1.1-cam", "v1": "v1"}

@@ -10,8 +10,9 @@ from pydantic import PositiveInt
 
 from analysis.errors import InputError
 from analysis.io.columns import fold, listed
-from analysis.io.rasters import Raster, RasterSource, grid_bounds, open_mosaics, open_raster
+from analysis.io.rasters import Raster, RasterSource, open_mosaics, open_raster
 from analysis.io.sample_tables import FILL_FROM_MG_HA
+from analysis.spatial.grids import grid_bounds
 from analysis.spatial.tiles import Grid
 
 YEAR = re.compile(r"(?<!\d)(?:19[89]|20[0-3])\d(?!\d)")

@@ -13,8 +13,8 @@ from analysis.errors import InputError
 from analysis.io.codes import GEDI_REGIONS, LAND_COVERS, named
 from analysis.io.disk_arrays import chunks
 from analysis.io.dropped import join_dropped
-from analysis.io.hdf5 import dataset, open_hdf5
-from analysis.io.raster_files import decode_aef, decode_tessera
+from analysis.io.formats.hdf5 import dataset, open_hdf5
+from analysis.io.products import decode_aef, decode_tessera
 from analysis.io.sample_tables import SPLITS, Batch
 
 PATCH_PIXELS, PIXEL_M, LITE_YEAR = 25, 10.0, 2020

@@ -11,11 +11,11 @@ from pyogrio.errors import DataSourceError
 
 from analysis.errors import InputError
 from analysis.io.columns import fold
-from analysis.io.coordinates import read_shapes
+from analysis.io.coordinates import attribute_columns, read_shapes
 from analysis.io.dropped import join_dropped
-from analysis.io.layers import find_layers
 from analysis.io.shapes import cut_at_antimeridian, polygons_only
-from analysis.io.tables import Table, TableSource, read_tables
+from analysis.io.table_files import find_layers, read_tables
+from analysis.io.tables import Table, TableSource
 
 NAMES = ("name", "nome", "nombre", "nom", "title", "label")
 
@@ -72,8 +72,7 @@ def _tables(source: TableSource) -> Iterator[Table]:
 
 def _names(table: Table) -> pd.Series:
     numbered = "Area " + table.frame.index.astype("str").to_series(table.frame.index)
-    columns = [column for column in table.columns if column != table.geometry]
-    for column in sorted(columns, key=lambda column: fold(column) not in NAMES):
+    for column in sorted(attribute_columns(table), key=lambda column: fold(column) not in NAMES):
         usual = fold(column) in NAMES
         if usual or pd.api.types.is_string_dtype(table.frame[column]):
             names = table.text(column)

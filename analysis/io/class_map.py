@@ -14,12 +14,14 @@ from shapely.geometry import shape
 
 from analysis.errors import InputError
 from analysis.io.columns import listed, natural_order
-from analysis.io.coordinates import read_shapes
-from analysis.io.dropped import dropped_cells, join_dropped
+from analysis.io.coordinates import attribute_columns, read_shapes
+from analysis.io.dropped import dropped_cells, join_dropped, nothing_left
+from analysis.io.formats.catalogue import is_raster
 from analysis.io.names import is_among, spelling_key, unify
-from analysis.io.rasters import RASTER_SUFFIXES, Raster, open_mosaics
+from analysis.io.rasters import Raster, open_mosaics
 from analysis.io.shapes import cut_at_antimeridian, to_degrees
-from analysis.io.tables import Table, TableSource, nothing_left, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import Table, TableSource
 
 LABEL = [
     "class name|biome name|name biome|nom bioma|nm bioma",
@@ -68,7 +70,7 @@ class ClassMap:
 def read_class_map(source: ClassMapSource) -> ClassMap:
     """Read the map, mend its polygons and merge them by class."""
     paths = source.files()
-    if all(path.suffix.lower() in RASTER_SUFFIXES for path in paths):
+    if all(map(is_raster, paths)):
         parts = [_from_raster(raster, source) for raster in open_mosaics(paths)]
     else:
         parts = [_from_table(table, source) for table in read_tables(source)]
@@ -115,7 +117,7 @@ def _from_table(table: Table, source: ClassMapSource) -> _Part:
 
 def label_column(table: Table, source: ClassMapSource) -> str:
     """The column of classes."""
-    attributes = [name for name in table.columns if name != table.geometry]
+    attributes = attribute_columns(table)
     if not attributes:
         raise InputError(f"{table.name}: its shapes have no attributes; is a .dbf file missing?")
     # Areas and lengths aside, a map often has just one attribute.

@@ -48,13 +48,23 @@ def read_coordinates(table: Table, source: TableSource) -> tuple[np.ndarray, np.
     return wrap_degrees(shapely.get_x(centres)), shapely.get_y(centres)
 
 
+def shape_column(table: Table) -> str | None:
+    """The file's own geometry, or else a column of WKT or GeoJSON, by its name."""
+    return table.geometry or table.find("lon", GEOMETRY)
+
+
+def attribute_columns(table: Table) -> list[str]:
+    """The columns besides the shapes."""
+    shapes = shape_column(table)
+    return [name for name in table.columns if name != shapes]
+
+
 def read_shapes(table: Table, source: TableSource, exact: bool = False) -> np.ndarray | None:
     """Each row's shape in degrees (None where it has none), or None if no row has one.
 
     Only corners are projected, unless `exact`; see `analysis.io.shapes.to_degrees`.
     """
-    column = table.geometry or table.find("lon", GEOMETRY)
-    if column is None:
+    if (column := shape_column(table)) is None:
         return None
     cells = table.frame[column].to_numpy(dtype=object, na_value=None)
     first = next((cell for cell in cells if cell), b"")
@@ -116,11 +126,8 @@ def _degrees(table: Table, column: str) -> np.ndarray:
     if (unreadable := parts["degrees"].isna()).any():
         row = int(unreadable.idxmax())
         raise table.error(row, f"in column {column!r}, {cells[row]!r} is not an angle")
-    angles = parts[["degrees", "minutes", "seconds"]].astype(float).fillna(0) @ [
-        1,
-        1 / 60,
-        1 / 3600,
-    ]
+    amounts = parts[["degrees", "minutes", "seconds"]].astype(float).fillna(0)
+    angles = amounts @ [1, 1 / 60, 1 / 3600]
     negative = parts["minus"].notna() | parts["side"].isin(["S", "W", "O"])
     plain = replace(table, frame=cells.mask(marked, "").to_frame())
     values = plain.numbers(column, thousands=False)

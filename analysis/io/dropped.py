@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from analysis.errors import InputError
+
 COLUMN_TYPES = {"source": "str", "row": "Int64", "reason": "str", "count": "int64"}
 
 
@@ -32,3 +34,10 @@ def count_dropped(ledger: pd.DataFrame) -> pd.DataFrame:
     files = totals.groupby("reason")["source"].transform("size")
     totals["source"] = totals["source"].mask(files > 5, files.astype("str") + " files")
     return totals.groupby(["source", "reason"], as_index=False, sort=False).sum()
+
+
+def nothing_left(name: str, dropped: pd.DataFrame) -> InputError:
+    """The error for an input whose every row was dropped."""
+    totals = dropped.groupby("reason", sort=False)["count"].sum()
+    causes = "; ".join(f"{reason}: {count:,}" for reason, count in totals.items())
+    return InputError(f"{name}: no usable row is left ({causes or 'it is empty'}).")

@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 
 from analysis.errors import InputError
 from analysis.io.feature_file import FeatureFile
+from analysis.io.formats.catalogue import is_raster
 from analysis.io.raster_tiles import read_raster_tiles
-from analysis.io.rasters import RASTER_SUFFIXES, RasterSource
+from analysis.io.rasters import RasterSource
 from analysis.io.table_tiles import read_table_tiles
 from analysis.io.tables import TableSource
 from analysis.spatial.tiles import Tiles
@@ -102,9 +103,3 @@ def read_embeddings(source: EmbeddingsSource, folder: Path) -> Embeddings:
             source, store, source.features, source.average_repeats
         )
     return Embeddings(source.name, tiles, store.mapped(), origin, dropped)
-
-
-def is_raster(path: Path) -> bool:
-    """Whether a file, or a Zarr folder, is read as a raster and not as a table."""
-    is_zarr = any((path / name).exists() for name in ("zarr.json", ".zgroup"))
-    return is_zarr or path.suffix.lower() in RASTER_SUFFIXES

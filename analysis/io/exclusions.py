@@ -6,7 +6,8 @@ import shapely
 from pydantic import Field
 
 from analysis.io.coordinates import locate, read_shapes
-from analysis.io.tables import TableSource, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import TableSource
 
 
 class ExclusionSource(TableSource):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from analysis.errors import InputError
 from analysis.io.columns import listed, natural_order
-from analysis.io.raster_files import AEF, decode_aef_floats, recognise_product
+from analysis.io.products import AEF, decode_aef_floats, recognise_product
 from analysis.io.tables import Table
 
 VECTOR = ["embedding|embeddings|emb|vector|features"]

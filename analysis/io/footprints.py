@@ -11,11 +11,17 @@ from analysis import progress
 from analysis.errors import InputError
 from analysis.io.agbd import agbd_samples, list_parts
 from analysis.io.disk_arrays import ArrayFile
-from analysis.io.dropped import count_dropped, dropped_cells, dropped_rows, join_dropped
+from analysis.io.dropped import (
+    count_dropped,
+    dropped_cells,
+    dropped_rows,
+    join_dropped,
+    nothing_left,
+)
+from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.gedi import is_granule, read_granule
-from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.sample_tables import Batch, Columns, SamplesSource, table_samples
-from analysis.io.tables import nothing_left, read_tables
+from analysis.io.table_files import read_tables
 from analysis.spatial.continents import continent_of
 
 COLUMN_TYPES = {"lon": "f8", "lat": "f8", "agb": "f4", "year": "i2", "split": "i1", "row": "i8"}
@@ -81,7 +87,7 @@ def read_footprints(
 ) -> Footprints:
     """Stream the samples into `folder`, with the `vectors` columns of each input name."""
     paths = source.files()
-    in_hdf5 = paths[0].suffix.lower() in HDF5_SUFFIXES
+    in_hdf5 = is_hdf5(paths[0])
     in_agbd_files = in_hdf5 and not is_granule(paths[0])
     vectors = {} if in_hdf5 else vectors
     if in_agbd_files:

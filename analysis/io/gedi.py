@@ -6,7 +6,7 @@ import h5py
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.io.hdf5 import dataset, open_hdf5
+from analysis.io.formats.hdf5 import dataset, open_hdf5
 from analysis.io.sample_tables import QUALITY_FLAGS
 from analysis.io.tables import Table
 

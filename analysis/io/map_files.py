@@ -15,8 +15,8 @@ import shapely
 
 from analysis.errors import InputError
 from analysis.files import replacing
+from analysis.io.cog import write_cog
 from analysis.io.disk_arrays import chunks
-from analysis.io.rasters import write_cog
 from analysis.spatial.tiles import Grid, Tiles
 
 WINDOW = 512

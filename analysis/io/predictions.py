@@ -10,10 +10,12 @@ from pydantic import Field
 
 from analysis.errors import InputError
 from analysis.io.codes import GEDI_REGIONS, named
-from analysis.io.dropped import join_dropped
-from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
+from analysis.io.dropped import join_dropped, nothing_left
+from analysis.io.formats.catalogue import is_hdf5
+from analysis.io.formats.hdf5 import open_hdf5
 from analysis.io.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
-from analysis.io.tables import Table, TableSource, nothing_left, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import Table, TableSource
 
 OBSERVED = ["observed|label|labels|reference|target", *AGB]
 PREDICTED = ["predicted|prediction|predictions|pred"]
@@ -45,7 +47,7 @@ class Predictions:
 
 def read_predictions(source: PredictionsSource) -> Predictions:
     """The rows that have both values."""
-    in_hdf5 = source.files()[0].suffix.lower() in HDF5_SUFFIXES
+    in_hdf5 = is_hdf5(source.files()[0])
     frames, ledgers = [], []
     for table in _hdf5_tables(source) if in_hdf5 else read_tables(source):
         observed = table.numbers(table.require("observed", OBSERVED, source.observed))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from analysis import progress
-from analysis.io.rasters import Block, Raster
+from analysis.io.rasters import Raster
+from analysis.spatial.grids import Block
 
 WINDOW_PIXELS = 256
 

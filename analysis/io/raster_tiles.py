@@ -13,10 +13,11 @@ from analysis import progress
 from analysis.errors import InputError
 from analysis.io.dropped import dropped_cells, join_dropped
 from analysis.io.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
-from analysis.io.raster_files import AEF
-from analysis.io.rasters import Block, Raster, RasterSource, open_raster, window_grid
+from analysis.io.products import AEF
+from analysis.io.rasters import Raster, RasterSource, open_raster
 from analysis.io.sampling import sample_of
-from analysis.spatial.tiles import Grid, Tiles
+from analysis.spatial.grids import Block, window_grid
+from analysis.spatial.tiles import Tiles
 
 
 def read_raster_tiles(
@@ -26,7 +27,9 @@ def read_raster_tiles(
     if stack:
         images = [[open_raster(path, source.variable, source.year) for path in source.files()]]
     else:
-        images = [[_one_layer_deep(mosaic)] for mosaic in source.open_mosaics()]
+        images = [[mosaic] for mosaic in source.open_mosaics()]
+        for (mosaic,) in images:
+            mosaic.refuse_twins("name one of them, or set `stack = true` to use the bands of all")
     cells = sum(file.grid.height * file.grid.width for image in images for file in image[0].files)
     if cells > MOST_TILES * coarsen**2:
         raise InputError(
@@ -47,24 +50,10 @@ def read_raster_tiles(
         strict=True,
     )
     store.check()
-    if len(parts) > 1:
-        return Tiles.from_corners(np.concatenate([part.corners for part in parts])), join_dropped(
-            ledgers
-        )
-    return parts[0], ledgers[0]
-
-
-def _one_layer_deep(mosaic: Raster) -> Raster:
-    """A mosaic shows one file at each place, which would hide other bands or years."""
-    seen: dict[Grid, str] = {}
-    for file in mosaic.files:
-        if file.grid in seen:
-            raise InputError(
-                f"{seen[file.grid]} and {file.path.name} cover the same cells; name one of them, "
-                "or set `stack = true` to use the bands of all."
-            )
-        seen[file.grid] = file.path.name
-    return mosaic
+    if len(parts) == 1:
+        return parts[0], ledgers[0]
+    corners = np.concatenate([part.corners for part in parts])
+    return Tiles.from_corners(corners), join_dropped(ledgers)
 
 
 def _read_image(

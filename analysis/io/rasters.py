@@ -1,33 +1,39 @@
-"""Reading rasters and mosaics by window, and writing Cloud-Optimised GeoTIFFs.
+"""The one reader of rasters and mosaics, by window, whatever their format.
 
 Values are always (rows, columns, bands) float32, north-up and decoded, with NaN for nodata.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import rasterio
-import rasterio.shutil
 from affine import Affine
 from pyproj import Transformer
-from rasterio.crs import CRS
-from rasterio.warp import transform_bounds
-from rasterio.windows import Window
+from rasterio.errors import RasterioError
 from scipy.ndimage import map_coordinates
 
 from analysis.errors import InputError
-from analysis.files import replacing
-from analysis.io.raster_files import RasterFile, find_land_mask, open_file
+from analysis.io.formats.catalogue import TESSERA_TILE, ZARR, format_of
+from analysis.io.formats.gdal import GdalFile
+from analysis.io.formats.raster_file import RasterFile
+from analysis.io.formats.tessera import find_land_mask
+from analysis.io.side_files import SCALES
 from analysis.io.source import Source
+from analysis.spatial.grids import (
+    Block,
+    extent_on,
+    grid_bounds,
+    is_in_degrees,
+    offset_on,
+    pixel_centres,
+    pixel_of,
+    position_of,
+    window_grid,
+)
 from analysis.spatial.mercator import turns_towards
 from analysis.spatial.tiles import Grid
 
-RASTER_SUFFIXES = {".tif", ".tiff", ".vrt", ".nc", ".zarr", ".npy", ".jp2", ".img"}
-ALIGNED_WITHIN_PIXELS = 0.01
 MOST_VALUES_PER_READ = 2**25
-Block = tuple[int, int, int, int]
-"""A window as row, column, height and width."""
 
 
 class RasterSource(Source):
@@ -46,7 +52,7 @@ class RasterSource(Source):
 
     def content_files(self) -> list[Path]:
         """With the land masks of TESSERA tiles, which may lie in another folder."""
-        tiles = [path for path in self.files() if path.suffix.lower() == ".npy"]
+        tiles = [path for path in self.files() if format_of(path) is TESSERA_TILE]
         return [*super().content_files(), *filter(None, map(find_land_mask, tiles))]
 
 
@@ -68,11 +74,11 @@ class Raster:
         self.files, self.bands = files, first.bands
         self.name = first.path.name + (f" and {len(files) - 1} more" if files[1:] else "")
         self.product = next((file.product for file in files if file.product), None)
-        extents = np.array([_extent(file.grid, first.grid) for file in files])
+        extents = np.array([extent_on(file.grid, first.grid) for file in files])
         (top, left), (bottom, right) = extents[:, :2].min(axis=0), extents[:, 2:].max(axis=0)
         self.grid = window_grid(first.grid, (top, left, bottom - top, right - left))
         self._extents = extents - [top, left, top, left]
-        self._in_degrees = _is_in_degrees(self.grid)  # and so it may run past ±180°
+        self._in_degrees = is_in_degrees(self.grid)  # and so it may run past ±180°
 
     def refuse_twins(self, advice: str) -> None:
         """Of two files on the very same pixels, such as two years, one would hide the other."""
@@ -102,7 +108,7 @@ class Raster:
     def read_onto(self, grid: Grid, bands: Sequence[int] | None = None) -> np.ndarray:
         """The value under each pixel centre of any north-up grid. Nothing is interpolated."""
         chosen = list(range(len(self.bands)) if bands is None else bands)
-        top, left, bottom, right = _extent(grid, self.grid)
+        top, left, bottom, right = extent_on(grid, self.grid)
         starts, stops, values = self._extents[:, :2], self._extents[:, 2:], None
         for turn in (0, 360, -360) if self._in_degrees else (0,):
             shift = turn / self.grid.transform[0]
@@ -114,13 +120,13 @@ class Raster:
 
     def interpolate_onto(self, grid: Grid) -> np.ndarray:
         """As `read_onto`, but bilinear between the valid pixels where this raster is coarser."""
-        top, left, bottom, right = _extent(grid, self.grid)
+        top, left, bottom, right = extent_on(grid, self.grid)
         finer = (bottom - top) * (right - left) > 4 * grid.height * grid.width + 16
-        if finer or _offset(grid, self.grid):
+        if finer or offset_on(grid, self.grid):
             return self.read_onto(grid)
         around = window_grid(self.grid, (top - 1, left - 1, bottom - top + 2, right - left + 2))
         source = self.read_onto(around)
-        position = _position(around, *pixel_centres(grid, around.crs)) - 0.5
+        position = position_of(around, *pixel_centres(grid, around.crs)) - 0.5
 
         def sample(band: np.ndarray, order: int) -> np.ndarray:
             return map_coordinates(band, position, np.float64, order=order, mode="nearest")
@@ -137,7 +143,7 @@ class Raster:
         x, y = Transformer.from_crs(4326, self.grid.crs, always_xy=True).transform(lon, lat)
         if self._in_degrees:
             x = x + turns_towards(np.asarray(x), grid_bounds(self.grid))
-        return _pixel_of(self.grid, np.asarray(x), np.asarray(y))
+        return pixel_of(self.grid, np.asarray(x), np.asarray(y))
 
 
 def open_raster(
@@ -153,7 +159,7 @@ def open_mosaics(
     """One mosaic for each set of files whose pixels line up, so that nothing is resampled."""
     groups: list[list[RasterFile]] = []
     for file in _open_files(paths, variable, year):
-        group = next((group for group in groups if _offset(file.grid, group[0].grid)), None)
+        group = next((group for group in groups if offset_on(file.grid, group[0].grid)), None)
         if group is None:
             groups.append([file])
         else:
@@ -162,8 +168,8 @@ def open_mosaics(
 
 
 def _open_files(paths: Sequence[Path], variable: str | None, year: int | None) -> list[RasterFile]:
-    tiles = [path for path in paths if not path.name.endswith("_scales.npy")] or paths
-    files = [open_file(path, variable, year) for path in tiles]
+    tiles = [path for path in paths if not path.name.endswith(SCALES)] or paths
+    files = [_open_file(path, variable, year) for path in tiles]
     first = next((file for file in files if file.product), files[0])
     for file in files:
         pair = f"{first.path.name} and {file.path.name} cannot form one mosaic"
@@ -174,89 +180,34 @@ def _open_files(paths: Sequence[Path], variable: str | None, year: int | None) -
     return files
 
 
-def window_grid(grid: Grid, block: Block) -> Grid:
-    """The grid of a window."""
-    row, column, height, width = map(int, block)
-    transform = Affine(*grid.transform) @ Affine.translation(column, row)
-    return Grid(grid.crs, tuple(transform)[:6], height, width)
-
-
-def grid_bounds(grid: Grid, crs: str | None = None) -> tuple[float, float, float, float]:
-    """West, south, east and north, in the grid's own CRS or in `crs`."""
-    step_x, _, west, _, step_y, north = grid.transform
-    bounds = west, north + step_y * grid.height, west + step_x * grid.width, north
-    return bounds if crs in (None, grid.crs) else transform_bounds(grid.crs, crs, *bounds)
-
-
-def pixel_centres(grid: Grid, crs: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's x and y as (rows, columns), in the grid's own CRS or in `crs`."""
-    step_x, _, west, _, step_y, north = grid.transform
-    x, y = np.meshgrid(
-        west + step_x * (np.arange(grid.width) + 0.5),
-        north + step_y * (np.arange(grid.height) + 0.5),
-    )
-    if crs in (None, grid.crs):
-        return x, y
-    return Transformer.from_crs(grid.crs, crs, always_xy=True).transform(x, y)
-
-
-def _position(grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Fractional rows and columns; far outside for a point that could not be projected."""
-    step_x, _, west, _, step_y, north = grid.transform
-    position = np.array([(y - north) / step_y, (x - west) / step_x])
-    return np.where(np.isfinite(position), position, -1e9)
-
-
-def _pixel_of(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # A centre that falls on a pixel's edge must go the same way in every window.
-    rows, columns = np.floor(_position(grid, x, y) + 1e-6).astype(np.int64)
-    return rows, columns
-
-
-def _corners(grid: Grid, on: Grid) -> np.ndarray:
-    """Top, left, bottom and right of `grid`, in fractional pixels of `on`."""
-    west, south, east, north = grid_bounds(grid, on.crs)
-    step_x, _, x, _, step_y, y = on.transform
-    if west > east:  # across the antimeridian
-        west, east = -180, 180
-    corners = np.array([north - y, west - x, south - y, east - x]) / ([step_y, step_x] * 2)
-    return corners if np.isfinite(corners).all() else np.array([0, 0, on.height, on.width])
-
-
-def _extent(grid: Grid, on: Grid) -> np.ndarray:
-    corners = _corners(grid, on)
-    start = np.floor(corners[:2] + ALIGNED_WITHIN_PIXELS)
-    stop = np.maximum(np.ceil(corners[2:] - ALIGNED_WITHIN_PIXELS), start + 1)
-    return np.concatenate([start, stop]).astype(np.int64)
-
-
-def _offset(grid: Grid, on: Grid) -> tuple[int, int] | None:
-    """The row and column of `on` at which `grid` starts, if their pixels line up."""
-    if grid.crs != on.crs and CRS.from_user_input(grid.crs) != CRS.from_user_input(on.crs):
-        return None
-    corners = _corners(grid, on)
-    top, left = round(corners[0]), round(corners[1])
-    misfit = np.abs(corners - [top, left, top + grid.height, left + grid.width]).max()
-    return (top, left) if misfit < ALIGNED_WITHIN_PIXELS else None
+def _open_file(path: Path, variable: str | None, year: int | None) -> RasterFile:
+    """GDAL gets whatever no other reader claims."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file.")
+    reader = (ZARR if path.is_dir() else format_of(path)).open_raster or GdalFile
+    try:
+        return reader(path, variable, year)
+    except InputError:
+        raise
+    except (RasterioError, OSError, ValueError, KeyError, EOFError) as error:
+        raise InputError(
+            f"{path.name} cannot be read as a raster (GeoTIFF, VRT, NetCDF, Zarr or TESSERA tile)."
+        ) from error
 
 
 def _nodata(grid: Grid, bands: list[int]) -> np.ndarray:
     return np.full((grid.height, grid.width, len(bands)), np.nan, np.float32)
 
 
-def _is_in_degrees(grid: Grid) -> bool:
-    return CRS.from_user_input(grid.crs).is_geographic
-
-
 def _read_file(file: RasterFile, grid: Grid, bands: list[int], turn: int) -> np.ndarray:
     """The file on `grid`, whose longitudes are `turn` degrees less than the file's."""
     placed = file.grid
-    if turn and _is_in_degrees(placed):
+    if turn and is_in_degrees(placed):
         moved = Affine.translation(-turn, 0) @ Affine(*placed.transform)
         placed = Grid(placed.crs, tuple(moved)[:6], placed.height, placed.width)
-    if (offset := _offset(grid, placed)) is None:
+    if (offset := offset_on(grid, placed)) is None:
         values = _nodata(grid, bands)
-        _gather(file, *_pixel_of(placed, *pixel_centres(grid, placed.crs)), bands, values)
+        _gather(file, *pixel_of(placed, *pixel_centres(grid, placed.crs)), bands, values)
         return values
     row, column = offset
     top, bottom = max(row, 0), min(row + grid.height, file.grid.height)
@@ -288,44 +239,3 @@ def _gather(
     else:
         window = file.read(slice(top, bottom), slice(left, right), bands)
         values[inside] = window[rows[inside] - top, columns[inside] - left]
-
-
-def write_cog(
-    path: Path,
-    grid: Grid,
-    values: np.ndarray | Iterable[tuple[int, int, np.ndarray]],
-    bands: Sequence[str],
-    *,
-    dtype: str = "float32",
-    nodata: float | None = np.nan,
-    unit: str = "",
-    tags: dict[str, str] | None = None,
-) -> None:
-    """Write a Cloud-Optimised GeoTIFF, which appears whole or not at all.
-
-    `values` is (rows, columns[, bands]), or yields such windows as `row, column, values`. What no
-    window covers is nodata. Overviews average floats and take the nearest of integers.
-    """
-    layout = {"height": grid.height, "width": grid.width, "count": len(bands), "dtype": dtype}
-    placement = {"crs": grid.crs, "transform": Affine(*grid.transform), "nodata": nodata}
-    with replacing(path) as scratch:
-        plain = scratch.with_name(f"plain-{path.name}")
-        with rasterio.open(
-            plain, "w", "GTiff", **layout, **placement, tiled=True, sparse_ok=True, bigtiff="yes"
-        ) as dataset:
-            dataset.descriptions, dataset.units = tuple(bands), (unit,) * len(bands)
-            dataset.update_tags(**(tags or {}))
-            for row, column, part in [(0, 0, values)] if isinstance(values, np.ndarray) else values:
-                window = Window(column, row, part.shape[1], part.shape[0])
-                dataset.write(np.atleast_3d(part).transpose(2, 0, 1).astype(dtype), window=window)
-        rasterio.shutil.copy(
-            plain,
-            scratch,
-            driver="COG",
-            compress="deflate",
-            predictor="yes",
-            resampling="average" if np.dtype(dtype).kind == "f" else "nearest",
-            sparse_ok=True,
-            bigtiff="if_safer",
-            num_threads="all_cpus",
-        )

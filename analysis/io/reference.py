@@ -13,8 +13,9 @@ from pydantic import Field
 from analysis.errors import InputError
 from analysis.io.agb_maps import without_fill
 from analysis.io.coordinates import locate, read_shapes
-from analysis.io.dropped import dropped_rows, join_dropped
-from analysis.io.tables import Table, TableSource, nothing_left, read_tables
+from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
+from analysis.io.table_files import read_tables
+from analysis.io.tables import Table, TableSource
 
 AGBREF_CELL_DEGREES = (0.25, 0.1, 0.01, 0.005)
 AGB = ["agb|agbd|agb t ha|agb mg ha|agb ha|agbref", "biomass|above ground biomass"]

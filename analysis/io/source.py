@@ -3,14 +3,11 @@
 import glob
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from analysis.errors import InputError
-
-SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
-VRT_LINKS = {"SourceFilename", "SourceDataset"}
+from analysis.io.side_files import parts_of
 
 
 class Settings(BaseModel):
@@ -59,23 +56,4 @@ class Source(Settings):
 
     def content_files(self) -> list[Path]:
         """Every file whose bytes can change what is read, side files included."""
-        return [part for path in self.files() for part in _parts(path)]
-
-
-def _parts(path: Path, parents: tuple[Path, ...] = ()) -> list[Path]:
-    if path.is_dir():
-        return sorted(part for part in path.rglob("*") if part.is_file())
-    if path.suffix.lower() == ".vrt":
-        try:
-            links = [node.text for node in ElementTree.parse(path).iter() if node.tag in VRT_LINKS]
-        except ElementTree.ParseError:
-            links = []  # the reader says what is wrong with it
-        members = [(path.parent / link).resolve() for link in dict.fromkeys(links) if link]
-        members = [member for member in members if member.exists() and member not in parents]
-        return [path, *(part for member in members for part in _parts(member, (*parents, member)))]
-    # Projections, world files, attributes and TESSERA's scales all share the file's stem.
-    endings = [*SHAPEFILE_PARTS, ".tfw", ".jgw", ".pgw", ".wld", "_scales.npy"]
-    endings += [ending.upper() for ending in endings]
-    endings += [f"{path.suffix}.aux.xml", f"{path.suffix}.msk"]
-    beside = (path.with_name(path.stem + ending) for ending in sorted(endings))
-    return [path, *(part for part in beside if part.is_file())]
+        return [part for path in self.files() for part in parts_of(path)]

@@ -12,11 +12,12 @@ import shapely
 from analysis.errors import InputError
 from analysis.io.columns import fold, listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates, read_shapes
-from analysis.io.dropped import dropped_rows, join_dropped
+from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
 from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
 from analysis.io.shapes import polygons_only, unwrap
-from analysis.io.tables import Table, TableSource, map_tables, nothing_left
+from analysis.io.table_files import map_tables
+from analysis.io.tables import Table, TableSource
 from analysis.spatial.tiles import Tiles
 
 FEWEST_IN_AN_EMBEDDING = 32

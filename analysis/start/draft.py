@@ -21,14 +21,6 @@ OPENING = [
     '# An input takes options as { path = "...", option = ... }.',
     "# `ecotone check` reports on it, and `ecotone serve` or `ecotone run` computes it.",
 ]
-HINTS = {
-    "embeddings": "One vector per tile. Options: features, coarsen, lon, lat, crs, where.",
-    "map": "The classes to make continuous. Options: label, names, leave_out, crs.",
-    "plots": "The species that test the map. Options: plot, species, leave_out, lon, lat, crs.",
-    "samples": "The biomass that models learn from. Options: agb, year, features, lon, lat, crs.",
-    "reference": "The biomass that maps are tested on. Options: agb, year, cell_degrees, lon, lat.",
-    "agb_map": "A map in Mg/ha. Options: label, year, band, nodata.",
-}
 
 
 @dataclass
@@ -187,7 +179,7 @@ def _add_validation(draft: Draft, by_role: dict[str, list[Input]], example: Stud
 
 def _entry(key: str, one: Input, **defaults: Any) -> list[str]:
     one.source()  # refuses a role or an option that does not fit
-    return [f"# {HINTS[one.role]}", f"{key} = {_toml(_value(one, defaults | one.options))}"]
+    return [f"# {ROLES[one.role].hint}", f"{key} = {_toml(_value(one, defaults | one.options))}"]
 
 
 def _value(one: Input, options: dict[str, Any]) -> Any:

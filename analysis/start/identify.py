@@ -15,23 +15,19 @@ from analysis.io.agbd import list_parts
 from analysis.io.class_map import LABEL, MOST_CLASSES
 from analysis.io.columns import fold, listed
 from analysis.io.coordinates import read_shapes
-from analysis.io.embeddings import is_raster
 from analysis.io.features import feature_columns, read_features
+from analysis.io.formats.catalogue import format_of, is_hdf5, is_raster
 from analysis.io.gedi import is_granule
-from analysis.io.hdf5 import HDF5_SUFFIXES
-from analysis.io.layers import LAYERS
 from analysis.io.plots import PlotsSource, read_plots
-from analysis.io.r_data import R_DATA
 from analysis.io.rasters import open_raster
 from analysis.io.sampling import sampling
-from analysis.io.sheets import WORKBOOKS
-from analysis.io.source import SHAPEFILE_PARTS
+from analysis.io.side_files import SHAPEFILE_PARTS
 from analysis.io.species import SPECIES
-from analysis.io.tables import PARQUET, Table, TableSource, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import Table, TableSource
 from analysis.progress import Cancelled
 from analysis.start.roles import attempt, found_columns, has_shapes
 
-TEXT = {".csv", ".tsv", ".txt", ".tab", ".dat"}
 TABLE_ROLES = ("embeddings", "map", "plots", "samples", "reference")
 RASTER_ROLES = ("embeddings", "map", "agb_map")
 HEAD_BYTES, MIDDLE_PIXELS = 2**23, 512
@@ -72,17 +68,17 @@ class Identity:
 
 def identify(path: Path, folder: Path) -> Identity:
     """The identity of a file, or a Zarr store, that lies in `folder`."""
-    name, suffix = path.relative_to(folder).as_posix(), path.suffix.lower()
+    name = path.relative_to(folder).as_posix()
     possible: tuple[str, ...] = ()
     try:
         if is_raster(path):
             possible = RASTER_ROLES
             return _raster(path, name, raster_year(path, folder))
-        if suffix in HDF5_SUFFIXES:
+        if is_hdf5(path):
             possible = ("samples",)
             in_agbd_files = not is_granule(path) and bool(list_parts([path]))
             return Identity("samples", "", possible, in_agbd_files, 2, has_vectors=in_agbd_files)
-        if suffix in {*TEXT, *PARQUET, *WORKBOOKS, *R_DATA, *LAYERS, ".zip", ".gz"}:
+        if format_of(path).read_table:
             possible = TABLE_ROLES
             with sampling(HEAD_BYTES):
                 return _table(TableSource(path=(str(path),), folder=folder))
@@ -93,7 +89,7 @@ def identify(path: Path, folder: Path) -> Identity:
         raise
     except Exception as error:  # one strange file must not hide all the others
         return Identity(reason=f"it cannot be read ({error!r:.100})", possible=possible)
-    if suffix in SHAPEFILE_PARTS:
+    if path.suffix.lower() in SHAPEFILE_PARTS:
         return Identity(reason="part of a shapefile whose .shp file is missing")
     return Identity(reason="not a kind of file that Ecotone reads")
 

@@ -19,16 +19,17 @@ from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
 from analysis.io.embeddings import EmbeddingsSource, read_embeddings
 from analysis.io.footprints import read_footprints
+from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.gedi import is_granule
-from analysis.io.hdf5 import HDF5_SUFFIXES
 from analysis.io.plots import PlotsSource, read_plots
 from analysis.io.predictions import PredictionsSource, read_predictions
-from analysis.io.rasters import Raster, RasterSource, grid_bounds, open_mosaics
+from analysis.io.rasters import Raster, RasterSource, open_mosaics
 from analysis.io.reference import ReferenceSource, read_reference, read_regions
 from analysis.io.sample_tables import SamplesSource
 from analysis.io.sampling import sample_of, sampling
 from analysis.io.source import Source
 from analysis.io.tables import TableSource
+from analysis.spatial.grids import grid_bounds
 
 SAMPLE_BYTES = 2**27
 SAMPLE_GRANULES = 4
@@ -113,7 +114,7 @@ def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
             source.files()
         case TableSource():
             read_regions(source)
-        case _ if source.files()[0].suffix.lower() in HDF5_SUFFIXES:  # patches that go with AGBD
+        case _ if is_hdf5(source.files()[0]):  # patches that go with AGBD
             pass
         case RasterSource():
             return _rasters(source.open_mosaics())
@@ -124,7 +125,7 @@ def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
 
 def _samples(source: SamplesSource, vectors: dict[str, Any], scratch: Path) -> Reading:
     paths = source.files()
-    if paths[0].suffix.lower() in HDF5_SUFFIXES:
+    if is_hdf5(paths[0]):
         if not is_granule(paths[0]):
             rows = sum(part.rows for part in list_parts(paths))
             return Reading("Biomass samples", f"{rows:,} AGBD patches, counted but not read")

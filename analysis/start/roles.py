@@ -9,7 +9,7 @@ from analysis.errors import InputError
 from analysis.io import reference, sample_tables
 from analysis.io.class_map import ClassMapSource, label_column
 from analysis.io.columns import UsualNames
-from analysis.io.coordinates import GEOMETRY, LATITUDE, LONGITUDE
+from analysis.io.coordinates import LATITUDE, LONGITUDE, shape_column
 from analysis.io.embeddings import EmbeddingsSource
 from analysis.io.plots import PlotsSource, plot_columns
 from analysis.io.source import Source
@@ -22,9 +22,16 @@ Finder = Callable[[Table], str | None]
 
 @dataclass(frozen=True)
 class Role:
-    """A kind of input: its name for people, its settings, and a finder for each column setting."""
+    """A kind of input.
+
+    Attributes
+    ----------
+    title, hint : its name for people, and the comment above it in a drafted study.
+    source, columns : its settings, and a finder for each setting that names a column.
+    """
 
     title: str
+    hint: str
     source: type[Source]
     columns: Mapping[str, Finder]
 
@@ -40,32 +47,45 @@ def _plot(table: Table) -> str | None:
 
 _PLACE = {"lon": _usual(LONGITUDE), "lat": _usual(LATITUDE)}
 ROLES = {
-    "embeddings": Role("Embeddings", EmbeddingsSource, _PLACE),
+    "embeddings": Role(
+        "Embeddings",
+        "One vector per tile. Options: features, coarsen, lon, lat, crs, where.",
+        EmbeddingsSource,
+        _PLACE,
+    ),
     "map": Role(
         "Class map",
+        "The classes to make continuous. Options: label, names, leave_out, crs.",
         ClassMapSource,
         {"label": lambda table: label_column(table, ClassMapSource(path=("",)))},
     ),
     "plots": Role(
-        "Species plots", PlotsSource, _PLACE | {"plot": _plot, "species": _usual(SPECIES)}
+        "Species plots",
+        "The species that test the map. Options: plot, species, leave_out, lon, lat, crs.",
+        PlotsSource,
+        _PLACE | {"plot": _plot, "species": _usual(SPECIES)},
     ),
     "samples": Role(
         "Biomass samples",
+        "The biomass that models learn from. Options: agb, year, features, lon, lat, crs.",
         sample_tables.SamplesSource,
         _PLACE | {"agb": _usual(sample_tables.AGB), "year": _usual(sample_tables.YEAR)},
     ),
     "reference": Role(
         "Reference biomass",
+        "The biomass that maps are tested on. Options: agb, year, cell_degrees, lon, lat.",
         reference.ReferenceSource,
         _PLACE | {"agb": _usual(reference.AGB), "year": _usual(reference.YEAR)},
     ),
-    "agb_map": Role("Biomass map", RasterMap, {}),
+    "agb_map": Role(
+        "Biomass map", "A map in Mg/ha. Options: label, year, band, nodata.", RasterMap, {}
+    ),
 }
 
 
 def has_shapes(table: Table) -> bool:
     """Whether the table's places come from a geometry column."""
-    return bool(table.geometry or attempt(table.find, "", GEOMETRY))
+    return bool(attempt(shape_column, table))
 
 
 def found_columns(role: str, table: Table) -> dict[str, str | None]:

@@ -15,9 +15,10 @@ from pydantic import ValidationError
 from analysis import progress
 from analysis.errors import InputError
 from analysis.export import RECORD
-from analysis.io.embeddings import is_raster
+from analysis.io.formats.catalogue import is_raster
 from analysis.io.rasters import open_raster
-from analysis.io.source import SHAPEFILE_PARTS, Source
+from analysis.io.side_files import SCALES, is_side_file
+from analysis.io.source import Source
 from analysis.io.tables import Table, TableSource
 from analysis.start.identify import TABLE_ROLES, Identity, first_rows, identify, raster_year
 from analysis.start.roles import ROLES, attempt
@@ -47,7 +48,7 @@ class Input:
             shared = Path(os.path.commonpath(self.files))
             start = glob.escape(shared.relative_to(self.folder).as_posix() + "/").removeprefix("./")
             prefix = glob.escape(os.path.commonprefix([file.name for file in self.files]))  # noqa: RUF071
-            scales = [file.with_name(f"{file.stem}_scales.npy") for file in self.files]
+            scales = [file.with_name(file.stem + SCALES) for file in self.files]
             for middle in ("*", f"{prefix}*", "**/*", f"**/{prefix}*"):
                 pattern = start + middle + self.files[0].suffix
                 if {*self.folder.glob(pattern)} - {*scales} == {*self.files}:
@@ -114,19 +115,16 @@ def _files(folder: Path) -> Iterator[Path]:
         if path.is_dir() and not is_raster(path):
             if not ((path / RECORD).exists() or path.is_symlink() or path.name == "__MACOSX"):
                 yield from _files(path)
-        elif path.exists() and not _is_side_file(path):
+        elif path.exists() and not (
+            path.suffix.lower() == ".toml" or is_side_file(path) or _is_land_mask(path)
+        ):
             yield path
 
 
-def _is_side_file(path: Path) -> bool:
-    name = path.name.lower()
-    if name.endswith((".toml", ".aux.xml", ".ovr", ".msk", ".tfw", "_scales.npy")):
-        return True
-    if name.endswith(".tiff") and name.startswith("grid_"):  # TESSERA's land masks
-        return len(getattr(attempt(open_raster, path), "bands", "")) == 1
-    parts = (*SHAPEFILE_PARTS, ".qix", ".sbn", ".sbx", ".qpj", ".qmd", ".shp.xml")
-    shapes = (path.with_name(path.stem.removesuffix(".shp") + end) for end in (".shp", ".SHP"))
-    return name.endswith(parts) and any(map(Path.exists, shapes))
+def _is_land_mask(path: Path) -> bool:
+    """TESSERA names them as it names its GeoTIFFs of embeddings."""
+    is_named_so = path.name.lower().startswith("grid_") and path.suffix.lower() == ".tiff"
+    return is_named_so and len(getattr(attempt(open_raster, path), "bands", "")) == 1
 
 
 def _identities(files: list[Path], folder: Path) -> list[Identity]:

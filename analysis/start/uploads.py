@@ -20,16 +20,14 @@ from analysis import progress
 from analysis.errors import InputError
 from analysis.files import scratch_folder
 from analysis.home import home_folder
-from analysis.io.r_data import R_DATA
-from analysis.io.sheets import WORKBOOKS
-from analysis.io.source import SHAPEFILE_PARTS
-from analysis.io.tables import DAMAGED_ARCHIVE
+from analysis.io.formats.catalogue import format_of
+from analysis.io.formats.delimited import DAMAGED_ARCHIVE
+from analysis.io.side_files import SHAPEFILE_PARTS
 from analysis.start.vetting import vet
 
 MOST_BYTES = 20 * 10**9  # of one delivery, as sent and again as unpacked
 MOST_FILES = 10_000
 MOST_BYTES_IN_MEMORY = 2 * 10**9  # of a file that is read whole, once unpacked
-READ_WHOLE = {*WORKBOOKS, *R_DATA, ".json", ".geojson"}
 SPARE_DISK_BYTES = 500 * 10**6
 PACKINGS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 PACKINGS[b"\xfd7"] = lzma.open
@@ -180,7 +178,7 @@ def _safe_path(name: str) -> Path:
 
 def _refuse_inflation(path: Path) -> None:
     """Workbooks and R files are packed too, and are read whole."""
-    if path.suffix.lower() not in READ_WHOLE:
+    if not format_of(path).read_whole:
         return
     size_bytes = path.stat().st_size
     with path.open("rb") as file:

@@ -17,43 +17,29 @@ import rasterio
 from rasterio.errors import RasterioError
 
 from analysis.errors import InputError
-from analysis.io.hdf5 import HDF5_SUFFIXES, open_hdf5
-from analysis.io.r_data import R_DATA
-from analysis.io.sheets import WORKBOOKS
-from analysis.io.source import SHAPEFILE_PARTS
-from analysis.io.tables import PARQUET
-from analysis.start.identify import TEXT
+from analysis.io.formats.catalogue import GEOJSON, GEOPACKAGE, HDF5, TIFF, format_of
+from analysis.io.formats.hdf5 import open_hdf5
+from analysis.io.side_files import SHAPEFILE_PARTS
 
-TIFF, HDF5 = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), (b"\x89HDF\r\n\x1a\n",)
-SIGNATURES = {
-    ".tif": TIFF,
-    ".tiff": TIFF,
-    ".shp": (b"\0\0\x27\x0a",),
-    ".gpkg": (b"SQLite format 3\0",),
-    ".fgb": (b"fgb\x03fgb\0", b"fgb\x03fgb\x01"),
-    ".nc": (*HDF5, b"CDF\x01\0", b"CDF\x02\0"),
-    ".npy": (b"\x93NUMPY",),
-} | dict.fromkeys(HDF5_SUFFIXES, HDF5)
-# GDAL is never given these to open.
-INERT = {*TEXT, *PARQUET, *WORKBOOKS, *R_DATA, *SHAPEFILE_PARTS, ".tfw"}
+INERT_SIDE_FILES = {*SHAPEFILE_PARTS, ".tfw"}
 SPATIAL_INDEX = re.compile(r'CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\([\w, ]+\)', re.I)
 
 
 def vet(path: Path) -> None:
     """Refuse a file that may not be uploaded, giving the cause without its name."""
-    suffix = path.suffix.lower()
-    if suffix in INERT:
+    suffix, kind = path.suffix.lower(), format_of(path)
+    if kind.inert or suffix in INERT_SIDE_FILES:
         return
     if suffix in (".toml", ".vrt"):
         raise InputError("it names other files; upload those, or open a study by its path")
-    if suffix in (".geojson", ".json"):
+    if kind is GEOJSON:
         refers = _geojson_refers(path)
-    elif suffix not in SIGNATURES:
+    elif not kind.signatures:
         raise InputError("not a kind of file that can be uploaded")
     else:
         with path.open("rb") as stream:
             start = stream.read(16)
-        if not start.startswith(SIGNATURES[suffix]):
+        if not start.startswith(kind.signatures):
             raise InputError(f"its content is not that of a {suffix} file")
         try:
             refers = _refers(path, start)
@@ -64,17 +50,17 @@ def vet(path: Path) -> None:
 
 
 def _refers(path: Path, start: bytes) -> bool:
-    if start.startswith(TIFF):
+    if start.startswith(TIFF.signatures):
         with (
             warnings.catch_warnings(action="ignore"),
             rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),  # its neighbours are unvetted
             rasterio.open(path, driver="GTiff") as tiff,
         ):
             return bool(tiff.tags(ns="OVERVIEWS"))
-    if start.startswith(HDF5):
+    if start.startswith(HDF5.signatures):
         with open_hdf5(path) as file:
             return bool(file.visititems_links(lambda name, link: _leaves(file, name, link) or None))
-    if start.startswith(SIGNATURES[".gpkg"]):
+    if start.startswith(GEOPACKAGE.signatures):
         with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
             query = "SELECT sql FROM sqlite_master WHERE sql LIKE '%virtual%using%'"
             return not all(SPATIAL_INDEX.fullmatch(sql) for (sql,) in database.execute(query))

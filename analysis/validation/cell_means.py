@@ -9,8 +9,9 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
-from analysis.io.rasters import Block, open_mosaics, window_grid
+from analysis.io.rasters import open_mosaics
 from analysis.io.reference import Reference
+from analysis.spatial.grids import Block, window_grid
 from analysis.spatial.zonal import cell_squares, zonal_means
 
 ScenePaths = dict[int | None, list[Path]]

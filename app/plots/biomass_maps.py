@@ -11,7 +11,7 @@ from pyproj import Transformer
 from rasterio.warp import reproject
 
 from analysis.biomass.results import Scene
-from analysis.io.rasters import grid_bounds
+from analysis.spatial.grids import grid_bounds
 from analysis.spatial.mercator import Bounds, project, unproject
 from analysis.spatial.tiles import Grid
 from app.assets import asset

@@ -10,8 +10,9 @@ from pyproj import Transformer
 from rasterio.crs import CRS
 
 from analysis.cache import Cache
-from analysis.io.rasters import open_raster, pixel_centres
+from analysis.io.rasters import open_raster
 from analysis.pipeline import open_study
+from analysis.spatial.grids import pixel_centres
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
 from app.plots.biomass_maps import cell_at, degree_bounds, image_data

@@ -7,7 +7,7 @@ from pyproj import CRS, Transformer
 from analysis.biomass.settings import BiomassSettings
 from analysis.biomass.stages import BiomassStages
 from analysis.cache import Cache
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
 from analysis.spatial.tiles import Grid
 
 SLOPES = np.array([30.0, -20.0, 10.0, 0.0])

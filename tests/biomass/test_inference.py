@@ -14,7 +14,8 @@ from analysis.biomass.inference import predict_to_file
 from analysis.biomass.layers import describe_layer, pixel_size_m, read_layers
 from analysis.cache import Cache
 from analysis.errors import InputError
-from analysis.io.rasters import RasterSource, open_raster, pixel_centres, window_grid
+from analysis.io.rasters import RasterSource, open_raster
+from analysis.spatial.grids import pixel_centres, window_grid
 from tests.biomass.model_builders import one_pass, random_model
 from tests.io.raster_builders import aef_codes, decoded, write_aef, write_tiff
 

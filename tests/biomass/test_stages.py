@@ -12,8 +12,8 @@ from analysis.biomass.published import published_biomass
 from analysis.biomass.results import PROTOCOLS
 from analysis.biomass.scores import METRICS, Tally, summarise_residuals
 from analysis.errors import InputError
-from analysis.io.rasters import grid_bounds
 from analysis.metrics import regression_scores
+from analysis.spatial.grids import grid_bounds
 from tests.biomass.study_builders import landscape, plan, plan_landscape, vector_table, write_layer
 
 SCORES = METRICS[4:]

@@ -11,7 +11,8 @@ from analysis.biomass.centre_pixel import centre_output
 from analysis.biomass.heads import FcnFilm
 from analysis.biomass.protocols import Protocols
 from analysis.errors import InputError
-from analysis.io import disk_arrays, tables
+from analysis.io import disk_arrays
+from analysis.io.formats import parquet
 from tests.biomass.study_builders import (
     QUICK_MLP,
     SLOPES,
@@ -190,7 +191,7 @@ def test_memory_does_not_grow_with_the_samples(tmp_path, monkeypatch):
     ]:
         monkeypatch.setattr(module, name, 4000)
     monkeypatch.setattr(experiments, "MOST_KEPT_PREDICTIONS", 1000)
-    monkeypatch.setattr(tables, "BATCH_VALUES", 40_000)
+    monkeypatch.setattr(parquet, "BATCH_VALUES", 40_000)
 
     def peak_bytes(size):
         mlp = {"epochs": 1, "members": 1, "batch_size": 2000, "refit": False, "dropout": 0}

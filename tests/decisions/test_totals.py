@@ -12,8 +12,10 @@ from analysis.decisions.map_errors import fit_errors
 from analysis.decisions.pixels import patches_of
 from analysis.decisions.totals import TOO_FAR, TOO_FEW, MapPart, YearMap, biomass_totals
 from analysis.io.agb_maps import AgbMap
-from analysis.io.rasters import open_raster, pixel_centres, window_grid, write_cog
+from analysis.io.cog import write_cog
+from analysis.io.rasters import open_raster
 from analysis.pipeline import open_study
+from analysis.spatial.grids import pixel_centres, window_grid
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Grid, Tiles
 from benchmarks.area_intervals import CORRELATIONS, GRID, on_tracks, simulate

@@ -5,7 +5,7 @@ import torch
 from scipy.ndimage import uniform_filter
 
 from analysis.biomass.encoders.table import L2A_BANDS
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
 from tests.biomass.study_builders import footprints_on, plan, utm_grid
 
 CPU = torch.device("cpu")

@@ -52,6 +52,17 @@ def write_undeclared(path):
     path.with_suffix(".cpg").unlink()
 
 
+def write_kml(path):
+    # Older GDAL takes the first column for the name, whatever it is called.
+    BIOMES[["Bioma", "geometry"]].rename(columns={"Bioma": "Name"}).to_file(path, driver="KML")
+
+
+def write_kmz(path):
+    write_kml(path.with_name("doc.kml"))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.write(path.with_name("doc.kml"), "doc.kml")
+
+
 WRITERS = {
     "utf-8.shp": write_undeclared,
     "cp1252.shp": write_undeclared,
@@ -61,9 +72,13 @@ WRITERS = {
     "map.gpkg": lambda path: BIOMES.to_crs(31982).to_file(path),
     "map.geojson": BIOMES.to_file,
     "map.fgb": BIOMES.to_file,
-    "map.kml": lambda path: BIOMES.rename(columns={"Bioma": "Name"}).to_file(path, driver="KML"),
+    "map.kml": write_kml,
+    "map.kmz": write_kmz,
     "map.parquet": lambda path: BIOMES.to_crs(3857).to_parquet(path),
     "map.csv": lambda path: BIOMES.to_wkt().to_csv(path),
+    "one attribute.csv": lambda path: (
+        BIOMES.to_wkt().iloc[:, 1:].set_axis(["Domínio", "WKT"], axis=1).to_csv(path, index=False)
+    ),
 }
 
 

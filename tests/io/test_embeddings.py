@@ -14,8 +14,9 @@ from pyproj import Transformer
 
 from analysis.cache import Cache
 from analysis.errors import InputError
-from analysis.io import feature_file, raster_tiles, tables
+from analysis.io import feature_file, raster_tiles
 from analysis.io.embeddings import EmbeddingsSource, read_embeddings
+from analysis.io.formats import parquet
 from tests.io.raster_builders import AEF_BANDS, aef_codes, decoded, write_aef, write_tiff
 
 VECTORS = np.random.default_rng(0).normal(size=(6, 12)).astype(np.float32)
@@ -86,7 +87,7 @@ def test_layouts_of_tables(tmp_path, read, name):
 
 
 def test_partitions_that_repeat_their_edges(tmp_path, read, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_VALUES", 50)
+    monkeypatch.setattr(parquet, "BATCH_VALUES", 50)
     monkeypatch.setattr(feature_file, "CHUNK_VALUES", 30)
     write_clay(tmp_path / "clay/geohash_l2=6v/a.parquet", slice(0, 4))
     write_clay(tmp_path / "clay/geohash_l2=6w/a.parquet", slice(0, 0))
@@ -211,7 +212,7 @@ def test_files_in_two_zones(tmp_path, read):
 def test_files_of_one_place_are_stacked_only_on_request(tmp_path, read):
     write_tiff(tmp_path / "a.tif", VECTORS[None, :, :6])
     write_tiff(tmp_path / "b.tif", VECTORS[None, :, 6:])
-    with pytest.raises(InputError, match=r"a.tif and b.tif cover the same cells"):
+    with pytest.raises(InputError, match=r"a\.tif and .*b\.tif cover the same ground.*`stack"):
         read("*.tif")
     assert_array_equal(read("*.tif", stack=True).features, VECTORS)
 

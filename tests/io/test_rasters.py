@@ -12,7 +12,9 @@ from rasterio.vrt import WarpedVRT
 
 from analysis.errors import InputError
 from analysis.io import rasters
-from analysis.io.rasters import RasterSource, open_mosaics, open_raster, pixel_centres, write_cog
+from analysis.io.cog import write_cog
+from analysis.io.rasters import RasterSource, open_mosaics, open_raster
+from analysis.spatial.grids import pixel_centres
 from analysis.spatial.tiles import Grid
 from tests.io.raster_builders import (
     AEF_BANDS,

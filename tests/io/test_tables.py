@@ -13,11 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyproj import Transformer
 
 from analysis.errors import InputError
-from analysis.io import tables
 from analysis.io.coordinates import locate
 from analysis.io.dropped import count_dropped, dropped_rows, join_dropped
+from analysis.io.formats import parquet
 from analysis.io.numbers import parse_numbers
-from analysis.io.tables import TableSource, read_tables
+from analysis.io.table_files import read_tables
+from analysis.io.tables import TableSource
 
 CLEAN = "plot,lon,lat,name,agb\n007,-47.5,-15.25,Ipê,1234.5\nNA,-48.125,-16,Açaí-do-pará,7\n"
 BRAZILIAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -141,7 +142,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(table_of):
 
 
 def test_a_large_parquet_file_comes_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_VALUES", 8)
+    monkeypatch.setattr(parquet, "BATCH_VALUES", 8)
     ids = pd.array([None, *range(2**60, 2**60 + 9)], dtype="Int64")
     (tmp_path / "set/year=2024").mkdir(parents=True)
     pd.DataFrame({"id": ids, "x": 1.0}).to_parquet(tmp_path / "set/year=2024/a.parquet")

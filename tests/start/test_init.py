@@ -8,7 +8,7 @@ import pytest
 
 from analysis.cache import Cache
 from analysis.examples.catalogue import load_study
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
 from analysis.spatial.tiles import Grid
 from analysis.start.check import Checker
 from analysis.start.survey import survey

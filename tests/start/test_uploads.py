@@ -19,7 +19,7 @@ from tornado.web import Application
 
 from analysis.cache import Cache
 from analysis.errors import InputError
-from analysis.io.rasters import write_cog
+from analysis.io.cog import write_cog
 from analysis.spatial.tiles import Grid
 from analysis.start import uploads
 from analysis.start.check import Checker

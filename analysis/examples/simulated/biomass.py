@@ -21,7 +21,7 @@ from analysis.examples.simulated.scenes import (
     make_landscapes,
     tallest_canopy_m,
 )
-from analysis.io.rasters import pixel_centres
+from analysis.spatial.grids import pixel_centres
 from analysis.spatial.tiles import Grid
 
 YEARS = (2019, 2020)

@@ -8,8 +8,6 @@ import h5py
 
 from analysis.errors import InputError
 
-HDF5_SUFFIXES = (".h5", ".hdf5", ".he5")
-
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:

@@ -1,41 +1,37 @@
-"""GIS layers: shapefiles (zipped too), GeoPackages and GeoJSON."""
+"""The layers that GDAL reads: shapefiles, GeoPackages, GeoJSON and their like."""
 
-import zipfile
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import geopandas as gpd
 import pyogrio
-from charset_normalizer import from_bytes
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from analysis.errors import InputError
 from analysis.io.columns import listed
-
-LAYERS = {".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml"}
-
-
-def find_layers(path: Path) -> list[str]:
-    """GDAL's address for the GIS file at `path`, or for each one in that archive."""
-    if path.suffix.lower() in LAYERS:
-        return [_with_driver(str(path))]
-    if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
-        return []
-    with zipfile.ZipFile(path) as archive:
-        members = [PurePosixPath(name) for name in archive.namelist() if "__MACOSX" not in name]
-    return [
-        _with_driver(f"/vsizip/{path}/{member}")
-        for member in members
-        if member.suffix.lower() in LAYERS - {".json"}
-    ]
+from analysis.io.formats.table_file import TableFile
+from analysis.io.tables import Table
+from analysis.io.text import decode_text
 
 
-def _with_driver(address: str) -> str:
-    """GDAL goes by content, so text named .json could be a script that opens other files."""
+def gdal_address(path: Path, member: str = "") -> str:
+    """GDAL's name for a file, or for a `member` of that archive."""
+    address = f"/vsizip/{path}/{member}" if member else str(path)
+    # GDAL goes by content, so text named .json could be a script that opens other files.
     return f"GeoJSON:{address}" if address.lower().endswith("json") else address
 
 
-def read_layer(
-    addresses: list[str], name: str, chosen: str | None, encoding: str | None
+def read_gis(file: TableFile, addresses: Sequence[str] = ()) -> Iterator[Table]:
+    """The only layer with shapes, or the chosen one. An archive's `addresses` must be given."""
+    layer = _read_layer(
+        addresses or [gdal_address(file.path)], file.name, file.sheet, file.encoding
+    )
+    frame = layer.to_wkb().set_axis(layer.index + 1)
+    yield Table(file.name, frame, geometry=layer.active_geometry_name, crs=layer.crs)
+
+
+def _read_layer(
+    addresses: Sequence[str], name: str, chosen: str | None, encoding: str | None
 ) -> gpd.GeoDataFrame:
     """The only layer with shapes, or the chosen one."""
     try:
@@ -62,4 +58,4 @@ def _shapefile_encoding(address: str) -> str | None:
     if not len(pyogrio.read_info(address)["fields"]):
         return None
     raw = gpd.read_file(address, encoding="latin1", ignore_geometry=True).to_csv().encode("latin1")
-    return "utf-8" if from_bytes(raw, cp_isolation=["utf_8"], threshold=9) else None
+    return "utf-8" if decode_text(raw, "utf_8") else None
