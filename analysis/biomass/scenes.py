@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from affine import Affine
 from pyproj import Transformer
 
 from analysis import progress
@@ -18,7 +17,7 @@ from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
 from analysis.io.footprints import Footprints
 from analysis.io.raster_points import locate_within, windows_around
 from analysis.io.rasters import Raster, open_raster
-from analysis.spatial.grids import window_grid
+from analysis.spatial.grids import thinned_grid, window_grid
 from analysis.spatial.tiles import Grid
 
 MOST_SIDE_CELLS, MOST_FOOTPRINTS = 2048, 200_000
@@ -98,12 +97,6 @@ def open_ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
 def thinning_step(grid: Grid) -> int:
     """A page shows one pixel in so many, along both axes."""
     return -(-max(grid.height, grid.width) // MOST_SIDE_CELLS)
-
-
-def thinned_grid(grid: Grid, step: int) -> Grid:
-    """Cells of `step` × `step` pixels."""
-    transform = tuple(Affine(*grid.transform) @ Affine.scale(step))[:6]
-    return Grid(grid.crs, transform, -(-grid.height // step), -(-grid.width // step))
 
 
 def _colours(raster: Raster, grid: Grid) -> np.ndarray:

@@ -19,13 +19,14 @@ from analysis.biomass.inference import (
 from analysis.biomass.intervals import PERCENT
 from analysis.biomass.map_inputs import MapInputs, open_inputs
 from analysis.biomass.model import Model
-from analysis.biomass.scenes import thinned_grid, thinning_step
+from analysis.biomass.scenes import thinning_step
 from analysis.biomass.trust import Trust
 from analysis.biomass.trust_file import plan_trust
 from analysis.cache import Cache, Stage
 from analysis.io.cog import write_cog
 from analysis.io.rasters import Raster, open_raster
 from analysis.io.source import Source
+from analysis.spatial.grids import thinned_grid
 
 BANDS = ("agb_low", "agb_high", "dissimilarity", "outside")
 

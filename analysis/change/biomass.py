@@ -9,7 +9,7 @@ from affine import Affine
 from rasterio.warp import Resampling, reproject
 
 from analysis.biomass.results import Scene
-from analysis.spatial.grids import grid_bounds
+from analysis.spatial.grids import degree_bounds
 from analysis.spatial.tiles import Grid, Tiles
 
 LARGE_CHANGE = 50  # Mg/ha
@@ -84,8 +84,7 @@ def compare_scenes(scenes: list[Scene], years: list[int]) -> list[BiomassChange]
 
 
 def _overlap(*scenes: Scene) -> float:
-    west, south, east, north = np.transpose([grid_bounds(one.grid, "EPSG:4326") for one in scenes])
-    boxes = shapely.box(west, south, east + 360 * (east < west), north)
+    boxes = shapely.box(*np.transpose([degree_bounds(one.grid) for one in scenes]))
     return float(shapely.intersection_all(boxes).area / shapely.area(boxes).min())
 
 

@@ -16,6 +16,7 @@ from analysis.errors import InputError
 from analysis.io.areas import polygons_of, read_polygons
 from analysis.io.columns import listed
 from analysis.io.formats.catalogue import GIS_SUFFIXES, ZIP
+from analysis.io.formats.vetting import vet_layers
 from analysis.io.shapes import cut_at_antimeridian
 from analysis.io.side_files import SHAPEFILE_PARTS
 from analysis.io.tables import Table, TableSource
@@ -64,6 +65,11 @@ def uploaded_areas(files: dict[str, bytes]) -> tuple[gpd.GeoDataFrame, pd.DataFr
             raise InputError(
                 f"{listed(files)}: upload GeoJSON, a GeoPackage, KML or a zipped shapefile."
             )
+        for name in names:
+            try:
+                vet_layers(Path(folder, name), 10 * MOST_UPLOAD_BYTES)
+            except InputError as error:
+                raise InputError(f"{name} was not taken: {error}.") from error
         return read_polygons(TableSource(path=tuple(names), folder=Path(folder)))
 
 

@@ -1,7 +1,6 @@
 """A polygon laid on a raster: how much ground each pixel has inside it."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -14,8 +13,7 @@ from analysis import progress
 from analysis.decisions.map_errors import Patches
 from analysis.io.rasters import Raster
 from analysis.io.shapes import polygons_only
-from analysis.spatial.grids import grid_bounds, window_grid
-from analysis.spatial.mercator import Bounds
+from analysis.spatial.grids import degree_bounds, window_grid
 from analysis.spatial.overlay import STRAIGHT_DEGREES, with_turns
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Grid, Tiles
@@ -41,7 +39,7 @@ def windows_in(raster: Raster, shape: shapely.Geometry) -> Iterator[tuple[Grid, 
 
 def may_overlap(raster: Raster, other: Raster) -> bool:
     """False only if two rasters surely share no ground."""
-    (west, south, east, north), box = _degree_bounds(raster.grid), _degree_bounds(other.grid)
+    (west, south, east, north), box = degree_bounds(raster.grid), degree_bounds(other.grid)
     turned = (shapely.box(west + turn, south, east + turn, north) for turn in (0, -360, 360))
     return any(shapely.box(*box).intersects(one) for one in turned)
 
@@ -74,7 +72,7 @@ def patches_of(grid: Grid, area_km2: np.ndarray, error_size: np.ndarray) -> Patc
 
 def _in_pixels(shape: shapely.Geometry, grid: Grid) -> shapely.Geometry | None:
     """The part of a shape near a grid, as columns and rows. A projection would tear the rest."""
-    west, south, east, north = _degree_bounds(grid)
+    west, south, east, north = degree_bounds(grid)
     shape = with_turns(shape) if west < -180 or east > 180 else shape
     rim = (north - south) / 100
     (near,) = polygons_only(np.array([shape & shapely.box(west, south - rim, east, north + rim)]))
@@ -85,12 +83,6 @@ def _in_pixels(shape: shapely.Geometry, grid: Grid) -> shapely.Geometry | None:
     dense = shapely.segmentize(near, min(STRAIGHT_DEGREES, 10 * rim))
     zone = shapely.transform(dense, lambda x, y: to_pixels @ project(x, y), interleaved=False)
     return polygons_only(np.array([zone]))[0]
-
-
-@lru_cache(maxsize=4096)
-def _degree_bounds(grid: Grid) -> Bounds:
-    west, south, east, north = grid_bounds(grid, "EPSG:4326")
-    return west, south, east + 360 * (east < west), north
 
 
 def _coverage(part: shapely.Geometry, left: float, top: float, grid: Grid) -> np.ndarray:

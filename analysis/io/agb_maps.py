@@ -12,7 +12,7 @@ from analysis.errors import InputError
 from analysis.io.columns import fold, listed
 from analysis.io.rasters import Raster, RasterSource, open_mosaics, open_raster
 from analysis.io.sample_tables import FILL_FROM_MG_HA
-from analysis.spatial.grids import grid_bounds
+from analysis.spatial.grids import degree_bounds
 from analysis.spatial.tiles import Grid
 
 YEAR = re.compile(r"(?<!\d)(?:19[89]|20[0-3])\d(?!\d)")
@@ -82,7 +82,7 @@ def _files_by_year(paths: list[Path], source: AgbMapSource) -> dict[int | None, 
     if len(set(years)) > 1:
         grids = [open_raster(path, source.variable, source.year).grid for path in paths]
         # Tiles may be numbered like years; only real years cover the same ground twice.
-        extents = shapely.box(*np.transpose([grid_bounds(grid, "EPSG:4326") for grid in grids]))
+        extents = shapely.box(*np.transpose([degree_bounds(grid) for grid in grids]))
         pairs = shapely.STRtree(extents).query(shapely.centroid(extents), "within").T
         if None in years or all(years[one] == years[other] for one, other in pairs):
             years = [None] * len(paths)

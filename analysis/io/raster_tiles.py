@@ -1,13 +1,11 @@
 """Tiles and their embeddings from the cells of rasters."""
 
-from dataclasses import replace
 from itertools import groupby
 from math import ceil, isqrt
 from operator import itemgetter
 
 import numpy as np
 import pandas as pd
-from affine import Affine
 
 from analysis import progress
 from analysis.errors import InputError
@@ -16,7 +14,7 @@ from analysis.io.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
 from analysis.io.products import AEF
 from analysis.io.rasters import Raster, RasterSource, open_raster
 from analysis.io.sampling import sample_of
-from analysis.spatial.grids import Block, window_grid
+from analysis.spatial.grids import Block, thinned_grid, window_grid
 from analysis.spatial.tiles import Tiles
 
 
@@ -60,9 +58,7 @@ def _read_image(
     layers: list[Raster], blocks: list[Block], store: FeatureFile, coarsen: int
 ) -> tuple[Tiles, pd.DataFrame]:
     main = layers[0]
-    transform = Affine(*main.grid.transform) @ Affine.scale(coarsen)
-    height, width = ceil(main.grid.height / coarsen), ceil(main.grid.width / coarsen)
-    grid = replace(main.grid, transform=tuple(transform)[:6], height=height, width=width)
+    grid = thinned_grid(main.grid, coarsen)
     cells, empty = [], 0
     for top, left, rows, columns in progress.track(blocks):
         rows, columns = ceil(rows / coarsen), ceil(columns / coarsen)

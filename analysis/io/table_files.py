@@ -9,7 +9,7 @@ from typing import TypeVar
 from analysis import progress
 from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
-from analysis.io.formats.catalogue import GIS_SUFFIXES, PARQUET, ZIP, format_of
+from analysis.io.formats.catalogue import GIS_SUFFIXES, PARQUET, ZIP, format_of, is_zipped_layer
 from analysis.io.formats.delimited import read_delimited
 from analysis.io.formats.gis import gdal_address, read_gis
 from analysis.io.formats.table_file import SAMPLE_PLACES, TEXT_COST, TableFile
@@ -54,9 +54,7 @@ def find_layers(path: Path) -> list[str]:
     if format_of(path) is not ZIP or not zipfile.is_zipfile(path):
         return []
     with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if "__MACOSX" not in name]
-    suffixes = GIS_SUFFIXES - {".json"}  # in an archive, that is more likely a description
-    return [gdal_address(path, one) for one in members if Path(one).suffix.lower() in suffixes]
+        return [gdal_address(path, one) for one in archive.namelist() if is_zipped_layer(one)]
 
 
 def _read_file(file: TableFile) -> Iterator[Table]:

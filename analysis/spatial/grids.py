@@ -1,5 +1,7 @@
 """The geometry of north-up grids: windows, bounds, and where one grid lies on another."""
 
+from functools import lru_cache
+
 import numpy as np
 from affine import Affine
 from pyproj import Transformer
@@ -20,11 +22,24 @@ def window_grid(grid: Grid, block: Block) -> Grid:
     return Grid(grid.crs, tuple(transform)[:6], height, width)
 
 
+def thinned_grid(grid: Grid, step: int) -> Grid:
+    """Cells of `step` × `step` pixels."""
+    transform = tuple(Affine(*grid.transform) @ Affine.scale(step))[:6]
+    return Grid(grid.crs, transform, -(-grid.height // step), -(-grid.width // step))
+
+
 def grid_bounds(grid: Grid, crs: str | None = None) -> tuple[float, float, float, float]:
     """West, south, east and north, in the grid's own CRS or in `crs`."""
     step_x, _, west, _, step_y, north = grid.transform
     bounds = west, north + step_y * grid.height, west + step_x * grid.width, north
     return bounds if crs in (None, grid.crs) else transform_bounds(grid.crs, crs, *bounds)
+
+
+@lru_cache(maxsize=4096)
+def degree_bounds(grid: Grid) -> tuple[float, float, float, float]:
+    """West, south, east and north in degrees. Across the antimeridian, east passes 180°."""
+    west, south, east, north = grid_bounds(grid, "EPSG:4326")
+    return west, south, east + 360 * (east < west), north
 
 
 def pixel_centres(grid: Grid, crs: str | None = None) -> tuple[np.ndarray, np.ndarray]:

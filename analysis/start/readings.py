@@ -29,7 +29,7 @@ from analysis.io.sample_tables import SamplesSource
 from analysis.io.sampling import sample_of, sampling
 from analysis.io.source import Source
 from analysis.io.tables import TableSource
-from analysis.spatial.grids import grid_bounds
+from analysis.spatial.grids import degree_bounds
 
 SAMPLE_BYTES = 2**27
 SAMPLE_GRANULES = 4
@@ -140,8 +140,7 @@ def _samples(source: SamplesSource, vectors: dict[str, Any], scratch: Path) -> R
 
 def _rasters(mosaics: list[Raster], title: str = "", years: Iterable[int | None] = ()) -> Reading:
     grids = dict.fromkeys(file.grid for mosaic in mosaics for file in mosaic.files)
-    west, south, east, north = np.transpose([grid_bounds(grid, "EPSG:4326") for grid in grids])
-    outlines = shapely.box(west, south, east + 360 * (east < west), north)
+    outlines = shapely.box(*np.transpose([degree_bounds(grid) for grid in grids]))
     areas = gpd.GeoDataFrame({"label": ""}, range(len(grids)), geometry=outlines, crs=4326)
     summary = counted(sum(grid.height * grid.width for grid in grids), "pixel")
     dated = ", ".join(str(year) for year in years if year)

@@ -22,8 +22,8 @@ from analysis.files import scratch_folder
 from analysis.home import home_folder
 from analysis.io.formats.catalogue import format_of
 from analysis.io.formats.delimited import DAMAGED_ARCHIVE
+from analysis.io.formats.vetting import vet
 from analysis.io.side_files import SHAPEFILE_PARTS
-from analysis.start.vetting import vet
 
 MOST_BYTES = 20 * 10**9  # of one delivery, as sent and again as unpacked
 MOST_FILES = 10_000

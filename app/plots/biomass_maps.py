@@ -11,8 +11,8 @@ from pyproj import Transformer
 from rasterio.warp import reproject
 
 from analysis.biomass.results import Scene
-from analysis.spatial.grids import grid_bounds
-from analysis.spatial.mercator import Bounds, project, unproject
+from analysis.spatial.grids import degree_bounds
+from analysis.spatial.mercator import project, unproject
 from analysis.spatial.tiles import Grid
 from app.assets import asset
 from app.plots.biomass_pictures import Picture
@@ -20,12 +20,6 @@ from app.plots.theme import BIOMASS, INK, SANS
 
 MOST_DOTS = 10_000
 IMAGE_SIDE_PIXELS = 1000  # a small scene is enlarged to this, so that its cells stay square
-
-
-def degree_bounds(grid: Grid) -> Bounds:
-    """The bounds that a map of `grid` opens on."""
-    west, south, east, north = grid_bounds(grid, "EPSG:4326")
-    return west, south, east + 360 * (east < west), north
 
 
 def cell_at(grid: Grid, x: float, y: float) -> tuple[int, int] | None:

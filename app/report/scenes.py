@@ -9,9 +9,10 @@ import pandas as pd
 from analysis.biomass import findings, map_findings
 from analysis.biomass.intervals import PERCENT
 from analysis.biomass.stages import BiomassStages
+from analysis.spatial.grids import degree_bounds
 from analysis.spatial.sphere import wrap_degrees
 from app.plots import biomass_coverage
-from app.plots.biomass_maps import add_image, degree_bounds, image_data
+from app.plots.biomass_maps import add_image, image_data
 from app.plots.biomass_pictures import Picture, ScenePictures, cell_lines, picture_legend
 from app.plots.maps import map_figure
 from app.plots.markup import legend_html, table_html

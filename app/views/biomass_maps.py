@@ -22,9 +22,10 @@ from analysis.biomass.scene_stages import SceneStages
 from analysis.biomass.scene_trust import MapTrust
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
+from analysis.spatial.grids import degree_bounds
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
-from app.plots.biomass_maps import cell_at, degree_bounds
+from app.plots.biomass_maps import cell_at
 from app.plots.biomass_pictures import ScenePictures, cell_lines
 from app.plots.pointer import HoverLine
 from app.views import biomass_intervals as intervals

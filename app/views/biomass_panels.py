@@ -12,15 +12,9 @@ from bokeh.plotting import figure
 
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_files import SceneLayer
+from analysis.spatial.grids import degree_bounds
 from app.link import Link
-from app.plots.biomass_maps import (
-    Swipe,
-    add_footprints,
-    add_image,
-    degree_bounds,
-    footprint_data,
-    image_data,
-)
+from app.plots.biomass_maps import Swipe, add_footprints, add_image, footprint_data, image_data
 from app.plots.biomass_pictures import Picture, ScenePictures, picture_legend
 from app.plots.maps import map_figure, show_bounds
 from app.plots.pointer import HoverLine, on_hover, on_pick

@@ -13,8 +13,9 @@ from analysis.change.biomass import LARGE_CHANGE, BiomassChange
 from analysis.change.findings import biomass_change_finding
 from analysis.io.map_files import write_bands
 from analysis.pipeline import Pipeline
+from analysis.spatial.grids import degree_bounds
 from app.link import Link
-from app.plots.biomass_maps import add_image, cell_at, degree_bounds, image_data
+from app.plots.biomass_maps import add_image, cell_at, image_data
 from app.plots.biomass_pictures import picture_legend
 from app.plots.change import biomass_pictures, change_histogram
 from app.plots.maps import show_bounds

@@ -12,10 +12,10 @@ from rasterio.crs import CRS
 from analysis.cache import Cache
 from analysis.io.rasters import open_raster
 from analysis.pipeline import open_study
-from analysis.spatial.grids import pixel_centres
+from analysis.spatial.grids import degree_bounds, pixel_centres
 from analysis.spatial.mercator import project
 from analysis.spatial.tiles import Grid
-from app.plots.biomass_maps import cell_at, degree_bounds, image_data
+from app.plots.biomass_maps import cell_at, image_data
 from app.plots.biomass_pictures import Picture
 from app.state import Library
 from app.views.biomass_maps import BiomassMapsPage

@@ -8,8 +8,8 @@ import shapely
 from playwright.sync_api import expect
 
 from analysis.decisions.areas import drawn_area
-from analysis.io.rasters import grid_bounds
 from analysis.pipeline import open_study
+from analysis.spatial.grids import grid_bounds
 from analysis.spatial.mercator import unproject
 from tests.browser.driver import COMPUTING_MS
 

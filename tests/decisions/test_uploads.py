@@ -57,10 +57,22 @@ def test_like_names_are_told_apart():
     ("files", "cause"),
     [
         ({"notes.docx": b"x"}, "notes.docx.*upload GeoJSON"),
-        ({"cut.geojson": FARMS.to_json().encode()[:90]}, "cut.geojson: not a readable"),
+        ({"cut.geojson": FARMS.to_json().encode()[:90]}, "cut.geojson.*not GeoJSON"),
         ({"pins.geojson": gpd.GeoSeries.from_xy([1], [1]).to_json().encode()}, "no polygon"),
     ],
 )
 def test_what_cannot_be_measured_is_named(files, cause):
     with pytest.raises(InputError, match=cause):
         uploaded_areas(files)
+
+
+@pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.fgb", "a.kml", "a.geojson"])
+def test_a_file_that_names_another_is_refused_loose_or_packed(tmp_path, name):
+    FARMS.to_file(tmp_path / "other.geojson")
+    link = f"<OGRVRTDataSource><OGRVRTLayer name='other'><SrcDataSource>{tmp_path}/other.geojson"
+    link += "</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(name, link)
+    for files in ({name: link.encode()}, {"a.zip": (tmp_path / "a.zip").read_bytes()}):
+        with pytest.raises(InputError, match="was not taken: its content is not"):
+            uploaded_areas(files)

@@ -51,7 +51,7 @@ FORMATS = [
     GEOPACKAGE := Format((".gpkg",), read_gis, signatures=(b"SQLite format 3\0",)),
     Format((".fgb",), read_gis, signatures=(b"fgb\x03fgb\0", b"fgb\x03fgb\x01")),
     GEOJSON := Format((".geojson", ".json"), read_gis, read_whole=True),  # vetted by parsing it
-    Format((".kml",), read_gis),
+    KML := Format((".kml",), read_gis),
     # Their layouts have readers of their own: GEDI's granules, AGBD's patches and predictions.
     HDF5 := Format((".h5", ".hdf5", ".he5"), signatures=(b"\x89HDF\r\n\x1a\n",)),
     TIFF := Format(
@@ -78,6 +78,11 @@ def is_raster(path: Path) -> bool:
     """Whether a file, or a Zarr folder of any name, is read as a raster and not as a table."""
     is_zarr = any((path / name).exists() for name in ("zarr.json", ".zgroup"))
     return is_zarr or format_of(path).open_raster is not None
+
+
+def is_zipped_layer(member: str) -> bool:
+    """Whether an archive's member is a GIS file. There, .json is more likely a description."""
+    return Path(member).suffix.lower() in GIS_SUFFIXES - {".json"} and "__MACOSX" not in member
 
 
 def is_hdf5(path: Path) -> bool:

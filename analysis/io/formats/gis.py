@@ -23,17 +23,13 @@ def gdal_address(path: Path, member: str = "") -> str:
 
 def read_gis(file: TableFile, addresses: Sequence[str] = ()) -> Iterator[Table]:
     """The only layer with shapes, or the chosen one. An archive's `addresses` must be given."""
-    layer = _read_layer(
-        addresses or [gdal_address(file.path)], file.name, file.sheet, file.encoding
-    )
+    layer = _read_layer(file, addresses or [gdal_address(file.path)])
     frame = layer.to_wkb().set_axis(layer.index + 1)
     yield Table(file.name, frame, geometry=layer.active_geometry_name, crs=layer.crs)
 
 
-def _read_layer(
-    addresses: Sequence[str], name: str, chosen: str | None, encoding: str | None
-) -> gpd.GeoDataFrame:
-    """The only layer with shapes, or the chosen one."""
+def _read_layer(file: TableFile, addresses: Sequence[str]) -> gpd.GeoDataFrame:
+    name, chosen, encoding = file.name, file.sheet, file.encoding
     try:
         layers = {
             title: address

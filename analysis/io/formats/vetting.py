@@ -8,16 +8,29 @@ import json
 import re
 import sqlite3
 import warnings
+import zipfile
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from xml.parsers import expat
 
 import h5py
 import rasterio
 from rasterio.errors import RasterioError
 
 from analysis.errors import InputError
-from analysis.io.formats.catalogue import GEOJSON, GEOPACKAGE, HDF5, TIFF, format_of
+from analysis.io.formats.catalogue import (
+    GEOJSON,
+    GEOPACKAGE,
+    HDF5,
+    KML,
+    TIFF,
+    ZIP,
+    format_of,
+    is_zipped_layer,
+)
+from analysis.io.formats.delimited import DAMAGED_ARCHIVE
 from analysis.io.formats.hdf5 import open_hdf5
 from analysis.io.side_files import SHAPEFILE_PARTS
 
@@ -47,6 +60,37 @@ def vet(path: Path) -> None:
             raise InputError("it is damaged or incomplete") from error
     if refers:
         raise InputError("it refers to other files or addresses")
+
+
+def vet_layers(path: Path, most_bytes: int) -> None:
+    """As `vet`, of a GIS file, KML too, or of those in an archive that unpacks to `most_bytes`."""
+    if format_of(path) is KML:
+        return _vet_kml(path)
+    if format_of(path) is not ZIP:
+        return vet(path)
+    try:
+        with zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
+            if sum(member.file_size for member in archive.infolist()) > most_bytes:
+                raise InputError(f"it unpacks to over {most_bytes // 10**6} MB")
+            for member in archive.infolist():
+                if is_zipped_layer(member.filename):
+                    vet_layers(Path(archive.extract(member, folder)), most_bytes)
+    except (*DAMAGED_ARCHIVE, OSError) as error:
+        raise InputError("it could not be unpacked") from error
+
+
+def _vet_kml(path: Path) -> None:
+    """GDAL chooses a driver by the first kilobyte, and then reads the document's one root."""
+    found: dict[str, str] = {}
+    parser = expat.ParserCreate()  # it lets undeclared prefixes pass, as Google Earth does
+    parser.StartElementHandler = lambda tag, attributes: found.setdefault("root", tag)
+    content = path.read_bytes()
+    try:
+        parser.Parse(content, True)
+    except (expat.ExpatError, ValueError) as error:
+        raise InputError("its content is not KML") from error
+    if found["root"].rpartition(":")[2] != "kml" or b"<kml" not in content[:1000]:
+        raise InputError("its content is not KML")
 
 
 def _refers(path: Path, start: bytes) -> bool:
