@@ -13,10 +13,10 @@ from analysis.biomass.rows import Rows, count, in_chunks
 from analysis.biomass.samples import Inputs
 from analysis.biomass.settings import SplitSettings
 from analysis.errors import InputError
+from analysis.io.biomass.footprints import Footprints
+from analysis.io.biomass.sample_tables import SPLITS
 from analysis.io.disk_arrays import ArrayFile
 from analysis.io.dropped import join_dropped, nothing_left
-from analysis.io.footprints import Footprints
-from analysis.io.sample_tables import SPLITS
 from analysis.spatial.sphere import distance_km, wrap_degrees
 
 LARGEST_DEGREES, SMALLEST_DEGREES = 5.0, 0.001

@@ -31,8 +31,8 @@ from analysis.biomass.scores import METRICS, Tally, summarise_residuals
 from analysis.biomass.settings import SplitSettings
 from analysis.biomass.training import Fit, HeadSettings, fit_head
 from analysis.errors import InputError
+from analysis.io.biomass.footprints import Footprints
 from analysis.io.columns import listed
-from analysis.io.footprints import Footprints
 
 MOST_KEPT_PREDICTIONS = 200_000
 

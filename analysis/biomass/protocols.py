@@ -10,7 +10,7 @@ from analysis.biomass.blocks import Blocks
 from analysis.biomass.rows import count, draw, draw_at_most, select
 from analysis.biomass.settings import SplitSettings
 from analysis.errors import InputError
-from analysis.io.footprints import Footprints
+from analysis.io.biomass.footprints import Footprints
 
 LEAST_TRAINING_SAMPLES = 8
 

@@ -12,13 +12,13 @@ from analysis.biomass.layers import PRODUCT_OF_LAYER, as_layer, describe_layer
 from analysis.biomass.map_inputs import MapInputs
 from analysis.biomass.model import Description
 from analysis.errors import InputError
-from analysis.io import agbd
+from analysis.io.biomass import agbd
+from analysis.io.biomass.footprints import Footprints
+from analysis.io.biomass.sample_tables import SamplesSource
 from analysis.io.disk_arrays import ArrayFile, chunks
-from analysis.io.footprints import Footprints
 from analysis.io.products import AEF, decode_aef_floats, recognise_product
 from analysis.io.raster_points import windows_around
 from analysis.io.rasters import Raster, RasterSource
-from analysis.io.sample_tables import SamplesSource
 from analysis.io.source import Settings
 from analysis.spatial.grids import grid_bounds
 

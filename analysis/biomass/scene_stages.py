@@ -18,8 +18,8 @@ from analysis.biomass.settings import SceneSettings
 from analysis.biomass.trust import Trust
 from analysis.biomass.trust_maps import plan_trust_map
 from analysis.cache import Cache, Stage
-from analysis.io.agb_maps import AgbMap
-from analysis.io.footprints import Footprints
+from analysis.io.biomass.agb_maps import AgbMap
+from analysis.io.biomass.footprints import Footprints
 from analysis.io.rasters import open_raster
 from analysis.io.source import Source
 from analysis.spatial.tiles import Grid

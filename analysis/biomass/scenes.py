@@ -13,8 +13,8 @@ from analysis.biomass.results import Scene, SceneMap
 from analysis.biomass.rows import draw_at_most, select
 from analysis.biomass.settings import SceneSettings
 from analysis.errors import InputError
-from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
-from analysis.io.footprints import Footprints
+from analysis.io.biomass.agb_maps import AgbMap, AgbMapSource, open_agb_map
+from analysis.io.biomass.footprints import Footprints
 from analysis.io.raster_points import locate_within, windows_around
 from analysis.io.rasters import Raster, open_raster
 from analysis.spatial.grids import thinned_grid, window_grid

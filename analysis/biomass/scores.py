@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.biomass.results import ALL_REGIONS, Benchmark
-from analysis.io.predictions import Predictions
+from analysis.io.biomass.predictions import Predictions
 
 METRICS = ["features", "head", "protocol", "region", "n", "rmse", "mae", "me", "r", "r2"]
 AGB_BIN_MG_HA, LAST_BIN_MG_HA = 50, 500

@@ -9,12 +9,12 @@ from analysis.biomass.encoders.record import EncoderName, InputPixels, MapStep, 
 from analysis.biomass.encoders.table import ENCODERS, known_name, weights_file_name
 from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers_of
 from analysis.errors import InputError
-from analysis.io.agb_maps import AgbMapSource
-from analysis.io.exclusions import ExclusionSource
+from analysis.io.biomass.agb_maps import AgbMapSource
+from analysis.io.biomass.exclusions import ExclusionSource
+from analysis.io.biomass.predictions import PredictionsSource
+from analysis.io.biomass.sample_tables import Columns, SamplesSource
 from analysis.io.formats.catalogue import is_hdf5
-from analysis.io.predictions import PredictionsSource
 from analysis.io.rasters import RasterSource
-from analysis.io.sample_tables import Columns, SamplesSource
 from analysis.io.source import Settings, Source
 
 Head = Literal["lp", "mlp", "fcn_film", "upernet"]

@@ -27,11 +27,11 @@ from analysis.biomass.training import Fit
 from analysis.biomass.trust import Trust, assess_model
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
+from analysis.io.biomass.exclusions import read_exclusions
+from analysis.io.biomass.footprints import Footprints, read_footprints
+from analysis.io.biomass.predictions import PredictionsSource, read_predictions
 from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
-from analysis.io.exclusions import read_exclusions
-from analysis.io.footprints import Footprints, read_footprints
-from analysis.io.predictions import PredictionsSource, read_predictions
 from analysis.io.source import Source
 
 

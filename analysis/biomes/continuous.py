@@ -6,9 +6,9 @@ from scipy.special import entr
 from analysis.biomes.labels import majority_labels
 from analysis.biomes.results import BiomeMap
 from analysis.errors import InputError
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
+from analysis.io.biomes.embeddings import Embeddings
 from analysis.io.dropped import dropped_cells, dropped_rows
-from analysis.io.embeddings import Embeddings
 
 OUTSIDE = "tile lies outside the class map"
 

@@ -7,7 +7,7 @@ import shapely
 
 from analysis.biomes.results import BiomeMap
 from analysis.biomes.selection import percent_codes
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
 from analysis.spatial.mercator import Bounds, Window, project_lines
 from analysis.spatial.surface import NO_TILE, Surface, build_surface
 from analysis.spatial.tiles import Tiles

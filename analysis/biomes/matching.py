@@ -7,11 +7,11 @@ from analysis import progress
 from analysis.biomes.labels import point_labels
 from analysis.biomes.results import BiomeMap, MatchedPlots
 from analysis.errors import InputError
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
+from analysis.io.biomes.embeddings import Embeddings
+from analysis.io.biomes.plots import Plots
 from analysis.io.dropped import dropped_rows
-from analysis.io.embeddings import Embeddings
 from analysis.io.mapped_rows import take_rows
-from analysis.io.plots import Plots
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.nearest import find_tiles
 from analysis.spatial.tiles import Tiles

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from analysis.io.class_map import ClassMapSource
-from analysis.io.embeddings import EmbeddingsSource
-from analysis.io.plots import PlotsSource
+from analysis.io.biomes.class_map import ClassMapSource
+from analysis.io.biomes.embeddings import EmbeddingsSource
+from analysis.io.biomes.plots import PlotsSource
 from analysis.io.source import Settings
 from analysis.io.tables import TableSource
 

@@ -15,10 +15,10 @@ from analysis.biomes.records import plot_errors
 from analysis.biomes.results import MatchedPlots, SpeciesScores
 from analysis.biomes.settings import BiomeSettings
 from analysis.cache import Cache, Stage
-from analysis.io.class_map import read_class_map
+from analysis.io.biomes.class_map import read_class_map
+from analysis.io.biomes.embeddings import read_embeddings
+from analysis.io.biomes.plots import read_plots
 from analysis.io.dropped import join_dropped
-from analysis.io.embeddings import read_embeddings
-from analysis.io.plots import read_plots
 
 
 class BiomeStages:

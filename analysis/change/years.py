@@ -9,8 +9,8 @@ import pandas as pd
 from analysis.biomes.results import BiomeMap
 from analysis.errors import InputError
 from analysis.files import scratch_folder
+from analysis.io.biomes.embeddings import Embeddings, EmbeddingsSource, read_embeddings
 from analysis.io.dropped import dropped_cells, join_dropped
-from analysis.io.embeddings import Embeddings, EmbeddingsSource, read_embeddings
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Tiles
 

@@ -9,7 +9,7 @@ import shapely
 
 from analysis import progress
 from analysis.biomes.results import BiomeMap
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
 from analysis.spatial.overlay import shares_inside, subdivide, true_area_km2, with_turns
 from analysis.spatial.surface import CHUNK_TILES, point_squares
 from analysis.spatial.tiles import Tiles

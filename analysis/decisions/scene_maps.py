@@ -12,7 +12,7 @@ from analysis.biomass.scene_stages import SceneStages
 from analysis.biomass.trust_maps import BANDS
 from analysis.decisions.map_errors import MapErrors, fit_errors
 from analysis.decisions.totals import MapPart, YearMap
-from analysis.io.agb_maps import open_agb_map
+from analysis.io.biomass.agb_maps import open_agb_map
 from analysis.io.rasters import open_raster
 from analysis.metrics import regression_scores
 from analysis.spatial.tiles import Grid

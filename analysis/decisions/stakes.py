@@ -10,7 +10,7 @@ from analysis.biomes.results import BiomeMap
 from analysis.biomes.settings import StakesSettings, ZoneSource
 from analysis.errors import InputError
 from analysis.io.areas import read_polygons
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
 from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
 from analysis.io.names import spelling_key

@@ -11,7 +11,7 @@ import shapely
 from analysis import progress
 from analysis.decisions.map_errors import LEAST_PLACES, MapErrors, Patches
 from analysis.decisions.pixels import may_overlap, patches_of, windows_in
-from analysis.io.agb_maps import AgbMap
+from analysis.io.biomass.agb_maps import AgbMap
 from analysis.spatial.tiles import Grid
 
 CARBON_FRACTION = 0.47

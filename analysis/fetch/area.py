@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from analysis.errors import InputError
-from analysis.io.reference import read_regions
+from analysis.io.biomass.reference import read_regions
 from analysis.io.shapes import cut_at_antimeridian
 from analysis.io.tables import TableSource
 

@@ -17,8 +17,8 @@ from analysis.fetch.points import Points, read_points, write_samples
 from analysis.fetch.publisher import Publisher, Request
 from analysis.fetch.tessera import TESSERA
 from analysis.fetch.transfer import Job, remaining_bytes, run_jobs, size_text
+from analysis.io.biomass.sample_tables import SamplesSource
 from analysis.io.dropped import count_dropped
-from analysis.io.sample_tables import SamplesSource
 from analysis.io.tables import TableSource
 
 PUBLISHERS = {publisher.name: publisher for publisher in (CLAY, AEF, TESSERA, CCI, IBGE)}

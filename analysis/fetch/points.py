@@ -15,12 +15,12 @@ from analysis.errors import InputError
 from analysis.fetch.area import Area
 from analysis.fetch.transfer import Job
 from analysis.files import replacing
+from analysis.io.biomass.footprints import read_footprints
+from analysis.io.biomass.sample_tables import AGB, SamplesSource, read_years
 from analysis.io.columns import fold
 from analysis.io.coordinates import GEOMETRY, LATITUDE, LONGITUDE, locate
 from analysis.io.dropped import join_dropped, nothing_left
-from analysis.io.footprints import read_footprints
 from analysis.io.formats.catalogue import is_hdf5
-from analysis.io.sample_tables import AGB, SamplesSource, read_years
 from analysis.io.table_files import read_tables
 from analysis.io.tables import Table
 

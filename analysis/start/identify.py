@@ -10,19 +10,19 @@ import numpy as np
 import shapely
 
 from analysis.errors import InputError
-from analysis.io.agb_maps import year_in
-from analysis.io.agbd import list_parts
-from analysis.io.class_map import LABEL, MOST_CLASSES
+from analysis.io.biomass.agb_maps import year_in
+from analysis.io.biomass.agbd import list_parts
+from analysis.io.biomass.gedi import is_granule
+from analysis.io.biomes.class_map import LABEL, MOST_CLASSES
+from analysis.io.biomes.plots import PlotsSource, read_plots
+from analysis.io.biomes.species import SPECIES
 from analysis.io.columns import fold, listed
 from analysis.io.coordinates import read_shapes
 from analysis.io.features import feature_columns, read_features
 from analysis.io.formats.catalogue import format_of, is_hdf5, is_raster
-from analysis.io.gedi import is_granule
-from analysis.io.plots import PlotsSource, read_plots
 from analysis.io.rasters import open_raster
 from analysis.io.sampling import sampling
 from analysis.io.side_files import SHAPEFILE_PARTS
-from analysis.io.species import SPECIES
 from analysis.io.table_files import read_tables
 from analysis.io.tables import Table, TableSource
 from analysis.progress import Cancelled

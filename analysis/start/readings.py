@@ -12,20 +12,20 @@ import shapely
 
 from analysis.biomass.settings import WeightsSource
 from analysis.errors import InputError
-from analysis.io.agb_maps import AgbMapSource, open_agb_map
-from analysis.io.agbd import list_parts
-from analysis.io.class_map import ClassMapSource, read_class_map
+from analysis.io.biomass.agb_maps import AgbMapSource, open_agb_map
+from analysis.io.biomass.agbd import list_parts
+from analysis.io.biomass.footprints import read_footprints
+from analysis.io.biomass.gedi import is_granule
+from analysis.io.biomass.predictions import PredictionsSource, read_predictions
+from analysis.io.biomass.reference import ReferenceSource, read_reference, read_regions
+from analysis.io.biomass.sample_tables import SamplesSource
+from analysis.io.biomes.class_map import ClassMapSource, read_class_map
+from analysis.io.biomes.embeddings import EmbeddingsSource, read_embeddings
+from analysis.io.biomes.plots import PlotsSource, read_plots
 from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
-from analysis.io.embeddings import EmbeddingsSource, read_embeddings
-from analysis.io.footprints import read_footprints
 from analysis.io.formats.catalogue import is_hdf5
-from analysis.io.gedi import is_granule
-from analysis.io.plots import PlotsSource, read_plots
-from analysis.io.predictions import PredictionsSource, read_predictions
 from analysis.io.rasters import Raster, RasterSource, open_mosaics
-from analysis.io.reference import ReferenceSource, read_reference, read_regions
-from analysis.io.sample_tables import SamplesSource
 from analysis.io.sampling import sample_of, sampling
 from analysis.io.source import Source
 from analysis.io.tables import TableSource

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.errors import InputError
-from analysis.io import reference, sample_tables
-from analysis.io.class_map import ClassMapSource, label_column
+from analysis.io.biomass import reference, sample_tables
+from analysis.io.biomes.class_map import ClassMapSource, label_column
+from analysis.io.biomes.embeddings import EmbeddingsSource
+from analysis.io.biomes.plots import PlotsSource, plot_columns
+from analysis.io.biomes.species import SPECIES
 from analysis.io.columns import UsualNames
 from analysis.io.coordinates import LATITUDE, LONGITUDE, shape_column
-from analysis.io.embeddings import EmbeddingsSource
-from analysis.io.plots import PlotsSource, plot_columns
 from analysis.io.source import Source
-from analysis.io.species import SPECIES
 from analysis.io.tables import Table
 from analysis.validation.settings import RasterMap
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.io.agb_maps import AgbMap, AgbMapSource, open_agb_map
+from analysis.io.biomass.agb_maps import AgbMap, AgbMapSource, open_agb_map
+from analysis.io.biomass.reference import Reference
 from analysis.io.rasters import open_mosaics
-from analysis.io.reference import Reference
 from analysis.spatial.grids import Block, window_grid
 from analysis.spatial.zonal import cell_squares, zonal_means
 
@@ -20,7 +20,7 @@ MapFiles = AgbMapSource | ScenePaths
 
 
 def open_years(files: MapFiles) -> dict[int | None, AgbMap]:
-    """See `analysis.io.agb_maps.open_agb_map`."""
+    """See `analysis.io.biomass.agb_maps.open_agb_map`."""
     if isinstance(files, dict):
         return {year: AgbMap(open_mosaics(paths)) for year, paths in files.items()}
     return open_agb_map(files)

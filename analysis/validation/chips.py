@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from analysis.io.agb_maps import AgbMap
+from analysis.io.biomass.agb_maps import AgbMap
 from analysis.io.rasters import Raster
 from analysis.spatial.sphere import EARTH_RADIUS_KM
 from analysis.spatial.tiles import Grid

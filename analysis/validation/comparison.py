@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from analysis.io.biomass.reference import Reference
 from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
-from analysis.io.reference import Reference
 from analysis.validation.settings import SubsetSettings
 
 ALL = "all"

@@ -7,7 +7,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from analysis.errors import InputError
-from analysis.io.reference import Reference
+from analysis.io.biomass.reference import Reference
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.sphere import distance_km, equal_area_km, unit_vectors
 from analysis.validation.settings import FilterSettings

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, PositiveFloat, PositiveInt, Tag, model_validator
 
-from analysis.io.agb_maps import AgbMapSource
-from analysis.io.reference import ReferenceSource
+from analysis.io.biomass.agb_maps import AgbMapSource
+from analysis.io.biomass.reference import ReferenceSource
 from analysis.io.source import Settings, Source
 from analysis.io.tables import TableSource
 

@@ -10,9 +10,9 @@ from analysis.biomass.stages import BiomassStages
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.files import replacing
-from analysis.io.agb_maps import AgbMap, AgbMapSource
+from analysis.io.biomass.agb_maps import AgbMap, AgbMapSource
+from analysis.io.biomass.reference import read_reference, read_regions
 from analysis.io.rasters import Raster, open_raster
-from analysis.io.reference import read_reference, read_regions
 from analysis.spatial.zonal import cell_squares
 from analysis.validation.assessment import Assessment
 from analysis.validation.cell_means import ScenePaths, average_map, open_years

@@ -10,7 +10,7 @@ from analysis.errors import InputError
 from app.commands.terminal import progress_bars
 
 if TYPE_CHECKING:
-    from analysis.io.sample_tables import SamplesSource
+    from analysis.io.biomass.sample_tables import SamplesSource
 
 commands = typer.Typer()
 ASK_ABOVE_BYTES = 10**9
@@ -79,7 +79,7 @@ def fetch(
 def _source(path: str, settings: list[str]) -> "SamplesSource":
     from pydantic import ValidationError
 
-    from analysis.io.sample_tables import SamplesSource
+    from analysis.io.biomass.sample_tables import SamplesSource
     from analysis.study import explain
 
     options = dict(setting.partition("=")[::2] for setting in settings)

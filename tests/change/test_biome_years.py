@@ -19,8 +19,8 @@ from analysis.examples.simulated.biomes import write_class_map, write_embeddings
 from analysis.examples.simulated.land import make_land, sample
 from analysis.examples.simulated.years import FIRST_DRY_YEAR, dried_cells, other_years
 from analysis.export import write_results
-from analysis.io.class_map import ClassMapSource, read_class_map
-from analysis.io.embeddings import EmbeddingsSource, read_embeddings
+from analysis.io.biomes.class_map import ClassMapSource, read_class_map
+from analysis.io.biomes.embeddings import EmbeddingsSource, read_embeddings
 from analysis.pipeline import open_study
 from analysis.spatial.tiles import Tiles
 

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from analysis.biomes.continuous import normalised_entropy
 from analysis.decisions.areas import as_areas, with_total
-from analysis.io.class_map import ClassMap
+from analysis.io.biomes.class_map import ClassMap
 from analysis.spatial.sphere import WGS84
 from analysis.spatial.tiles import Grid, Tiles
 

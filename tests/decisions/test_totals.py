@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from analysis.decisions.map_errors import fit_errors
 from analysis.decisions.pixels import patches_of
 from analysis.decisions.totals import TOO_FAR, TOO_FEW, MapPart, YearMap, biomass_totals
-from analysis.io.agb_maps import AgbMap
+from analysis.io.biomass.agb_maps import AgbMap
 from analysis.io.cog import write_cog
 from analysis.io.rasters import open_raster
 from analysis.pipeline import open_study

@@ -10,10 +10,10 @@ from analysis.cache import Cache
 from analysis.examples.catalogue import EXAMPLE_NAMES, describe_example, prepare_example
 from analysis.examples.downloads import checked_files, registered
 from analysis.examples.rds import read_columns
-from analysis.io.class_map import read_class_map
-from analysis.io.embeddings import read_embeddings
-from analysis.io.plots import read_plots
-from analysis.io.reference import read_regions
+from analysis.io.biomass.reference import read_regions
+from analysis.io.biomes.class_map import read_class_map
+from analysis.io.biomes.embeddings import read_embeddings
+from analysis.io.biomes.plots import read_plots
 
 
 def inputs(name, folder):

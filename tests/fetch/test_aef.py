@@ -6,8 +6,8 @@ import pytest
 import rasterio
 
 from analysis.errors import InputError
-from analysis.io.embeddings import read_embeddings
-from analysis.io.footprints import read_footprints
+from analysis.io.biomass.footprints import read_footprints
+from analysis.io.biomes.embeddings import read_embeddings
 from tests.fetch.published import AEF, AefFile, aef_bucket
 
 AREA = "--area -50.002,-10.002,-49.999,-9.999"

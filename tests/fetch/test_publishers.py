@@ -11,11 +11,11 @@ from affine import Affine
 
 from analysis.errors import InputError
 from analysis.fetch.clay import _geohash
-from analysis.io.agb_maps import open_agb_map
-from analysis.io.class_map import read_class_map
-from analysis.io.embeddings import read_embeddings
-from analysis.io.footprints import read_footprints
-from analysis.io.sample_tables import SamplesSource
+from analysis.io.biomass.agb_maps import open_agb_map
+from analysis.io.biomass.footprints import read_footprints
+from analysis.io.biomass.sample_tables import SamplesSource
+from analysis.io.biomes.class_map import read_class_map
+from analysis.io.biomes.embeddings import read_embeddings
 from analysis.spatial.tiles import Grid
 from tests.fetch.published import CCI, CLAY, TesseraTile, clay_file, clay_vector, tiff
 

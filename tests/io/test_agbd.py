@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from analysis.errors import InputError
-from analysis.io.agbd import S2_BANDS, AgbdPatches
+from analysis.io.biomass.agbd import S2_BANDS, AgbdPatches
 from tests.biomass.study_builders import QUICK_FCN, plan, write_layer
 
 

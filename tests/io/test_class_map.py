@@ -7,8 +7,8 @@ import shapely
 from shapely import Polygon, box
 
 from analysis.errors import InputError
-from analysis.io import class_map
-from analysis.io.class_map import ClassMapSource, read_class_map
+from analysis.io.biomes import class_map
+from analysis.io.biomes.class_map import ClassMapSource, read_class_map
 from tests.io.raster_builders import write_tiff
 
 BIOMES = gpd.GeoDataFrame(

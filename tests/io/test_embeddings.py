@@ -14,8 +14,8 @@ from pyproj import Transformer
 
 from analysis.cache import Cache
 from analysis.errors import InputError
-from analysis.io import feature_file, raster_tiles
-from analysis.io.embeddings import EmbeddingsSource, read_embeddings
+from analysis.io.biomes import feature_file, raster_tiles
+from analysis.io.biomes.embeddings import EmbeddingsSource, read_embeddings
 from analysis.io.formats import parquet
 from tests.io.raster_builders import AEF_BANDS, aef_codes, decoded, write_aef, write_tiff
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from analysis.errors import InputError
-from analysis.io.footprints import read_footprints
-from analysis.io.sample_tables import SamplesSource
+from analysis.io.biomass.footprints import read_footprints
+from analysis.io.biomass.sample_tables import SamplesSource
 
 PLAIN = "lon,lat,agbd,e0,e1\n2.3,48.8,10.5,1,2\n-60,-3,250,3,4\n"
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis.extra.numpy import arrays
 
 from analysis.errors import InputError
-from analysis.io import plots as plots_module
-from analysis.io.plots import PlotsSource, read_plots
+from analysis.io.biomes import plots as plots_module
+from analysis.io.biomes.plots import PlotsSource, read_plots
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis.errors import InputError
-from analysis.io.reference import ReferenceSource, read_reference
+from analysis.io.biomass.reference import ReferenceSource, read_reference
 
 
 def read(path, values=(), flags=(), **options):

@@ -8,8 +8,8 @@ import pytest
 import shapely
 from pyproj import Geod
 
+from analysis.io.biomes.embeddings import EmbeddingsSource, read_embeddings
 from analysis.io.cog import write_cog
-from analysis.io.embeddings import EmbeddingsSource, read_embeddings
 from analysis.io.sampling import sampling
 from analysis.pipeline import open_study
 from analysis.spatial.mercator import unproject

@@ -13,7 +13,7 @@ from analysis.biomass.encoders.record import EncoderRecord
 from analysis.biomass.rows import in_chunks
 from analysis.biomass.samples import InputFiles, Inputs, Samples
 from analysis.biomass.settings import EncoderSettings
-from analysis.io.footprints import Footprints
+from analysis.io.biomass.footprints import Footprints
 
 if TYPE_CHECKING:
     from torch import Tensor

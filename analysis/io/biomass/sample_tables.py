@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat
 
-from analysis.io.codes import GEDI_REGIONS, LAND_COVERS, PLANT_TYPES, named
+from analysis.io.biomass.codes import GEDI_REGIONS, LAND_COVERS, PLANT_TYPES, named
 from analysis.io.columns import fold
 from analysis.io.coordinates import locate
 from analysis.io.features import feature_columns, read_features

@@ -9,11 +9,11 @@ import pandas as pd
 from pydantic import Field
 
 from analysis.errors import InputError
-from analysis.io.codes import GEDI_REGIONS, named
+from analysis.io.biomass.codes import GEDI_REGIONS, named
+from analysis.io.biomass.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
 from analysis.io.dropped import join_dropped, nothing_left
 from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.formats.hdf5 import open_hdf5
-from analysis.io.sample_tables import AGB, FILL_FROM_MG_HA, LAND_COVER, REGION, cover_names
 from analysis.io.table_files import read_tables
 from analysis.io.tables import Table, TableSource
 

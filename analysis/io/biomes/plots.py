@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.io.biomes.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
 from analysis.io.columns import listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates
 from analysis.io.dropped import dropped_cells, dropped_rows, join_dropped, nothing_left
 from analysis.io.names import is_among, spelling_key, unify
-from analysis.io.species import ABSENT, NO_NAME, SPECIES, read_matrix, read_records
 from analysis.io.table_files import read_tables
 from analysis.io.tables import Table, TableSource
 from analysis.spatial.sphere import distance_km

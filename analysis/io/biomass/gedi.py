@@ -6,8 +6,8 @@ import h5py
 import pandas as pd
 
 from analysis.errors import InputError
+from analysis.io.biomass.sample_tables import QUALITY_FLAGS
 from analysis.io.formats.hdf5 import dataset, open_hdf5
-from analysis.io.sample_tables import QUALITY_FLAGS
 from analysis.io.tables import Table
 
 REQUIRED = ["agbd", "lon_lowestmode", "lat_lowestmode", "delta_time"]

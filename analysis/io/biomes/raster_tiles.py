@@ -9,8 +9,8 @@ import pandas as pd
 
 from analysis import progress
 from analysis.errors import InputError
+from analysis.io.biomes.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
 from analysis.io.dropped import dropped_cells, join_dropped
-from analysis.io.feature_file import CHUNK_VALUES, MOST_TILES, FeatureFile
 from analysis.io.products import AEF
 from analysis.io.rasters import Raster, RasterSource, open_raster
 from analysis.io.sampling import sample_of

@@ -10,11 +10,11 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from analysis.errors import InputError
-from analysis.io.feature_file import FeatureFile
+from analysis.io.biomes.feature_file import FeatureFile
+from analysis.io.biomes.raster_tiles import read_raster_tiles
+from analysis.io.biomes.table_tiles import read_table_tiles
 from analysis.io.formats.catalogue import is_raster
-from analysis.io.raster_tiles import read_raster_tiles
 from analysis.io.rasters import RasterSource
-from analysis.io.table_tiles import read_table_tiles
 from analysis.io.tables import TableSource
 from analysis.spatial.tiles import Tiles
 

@@ -10,10 +10,10 @@ import pandas as pd
 import shapely
 
 from analysis.errors import InputError
+from analysis.io.biomes.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.columns import fold, listed
 from analysis.io.coordinates import LATITUDE, LONGITUDE, read_coordinates, read_shapes
 from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
-from analysis.io.feature_file import CHUNK_VALUES, FeatureFile
 from analysis.io.features import feature_columns, read_features
 from analysis.io.shapes import polygons_only, unwrap
 from analysis.io.table_files import map_tables

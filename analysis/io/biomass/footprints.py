@@ -9,7 +9,9 @@ import pandas as pd
 
 from analysis import progress
 from analysis.errors import InputError
-from analysis.io.agbd import agbd_samples, list_parts
+from analysis.io.biomass.agbd import agbd_samples, list_parts
+from analysis.io.biomass.gedi import is_granule, read_granule
+from analysis.io.biomass.sample_tables import Batch, Columns, SamplesSource, table_samples
 from analysis.io.disk_arrays import ArrayFile
 from analysis.io.dropped import (
     count_dropped,
@@ -19,8 +21,6 @@ from analysis.io.dropped import (
     nothing_left,
 )
 from analysis.io.formats.catalogue import is_hdf5
-from analysis.io.gedi import is_granule, read_granule
-from analysis.io.sample_tables import Batch, Columns, SamplesSource, table_samples
 from analysis.io.table_files import read_tables
 from analysis.spatial.continents import continent_of
 

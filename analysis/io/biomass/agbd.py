@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
-from analysis.io.codes import GEDI_REGIONS, LAND_COVERS, named
+from analysis.io.biomass.codes import GEDI_REGIONS, LAND_COVERS, named
+from analysis.io.biomass.sample_tables import SPLITS, Batch
 from analysis.io.disk_arrays import chunks
 from analysis.io.dropped import join_dropped
 from analysis.io.formats.hdf5 import dataset, open_hdf5
 from analysis.io.products import decode_aef, decode_tessera
-from analysis.io.sample_tables import SPLITS, Batch
 
 PATCH_PIXELS, PIXEL_M, LITE_YEAR = 25, 10.0, 2020
 S2_BANDS = (*(f"B0{number}" for number in range(1, 9)), "B8A", "B09", "B11", "B12")

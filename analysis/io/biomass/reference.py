@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from analysis.errors import InputError
-from analysis.io.agb_maps import without_fill
+from analysis.io.biomass.agb_maps import without_fill
 from analysis.io.coordinates import locate, read_shapes
 from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
 from analysis.io.table_files import read_tables

@@ -9,9 +9,9 @@ import shapely
 from pydantic import PositiveInt
 
 from analysis.errors import InputError
+from analysis.io.biomass.sample_tables import FILL_FROM_MG_HA
 from analysis.io.columns import fold, listed
 from analysis.io.rasters import Raster, RasterSource, open_mosaics, open_raster
-from analysis.io.sample_tables import FILL_FROM_MG_HA
 from analysis.spatial.grids import degree_bounds
 from analysis.spatial.tiles import Grid
 

@@ -1,0 +1,1 @@
+"""The inputs of `[biomass]` and `[validation]`: samples, maps and reference biomass."""

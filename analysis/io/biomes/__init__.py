@@ -1,0 +1,1 @@
+"""The inputs of `[biomes]`: embeddings, a class map and species plots."""
