@@ -1,6 +1,7 @@
 """Writing files so that none is ever seen half-written, or written by two at once."""
 
 import errno
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -42,12 +43,15 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 @contextmanager
 def refusing_full_disk(folder: Path) -> Iterator[None]:
     """Fail if the block has filled the disk: GDAL can cut a file short and report nothing."""
+    full = OSError(f"The disk of {folder} is full: make room, and run again.")
     try:
         yield
-    except Exception:  # each library has its own words for it
-        _check_room(folder)
+    except Exception as error:  # each library has its own kind, and some free the space again
+        if os.strerror(errno.ENOSPC) in str(error) or _is_full(folder):
+            raise full from error
         raise
-    _check_room(folder)
+    if _is_full(folder):
+        raise full
 
 
 @contextmanager
@@ -84,10 +88,10 @@ def _discard(folder: Path) -> None:
         folder.with_suffix(".lock").unlink()
 
 
-def _check_room(folder: Path) -> None:
+def _is_full(folder: Path) -> bool:
     try:
         with TemporaryFile(dir=folder) as probe:  # free space would not show a quota
             probe.write(bytes(SPARE_BYTES))
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise OSError(f"The disk of {folder} is full: make room, and run again.") from error
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return False
