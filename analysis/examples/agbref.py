@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.examples.downloads import Downloads
-from analysis.io.r_data import read_r_frame
+from analysis.io.table_files import read_tables
+from analysis.io.tables import TableSource
 
 PUBLISHED_COLUMNS = ["POINT_X", "POINT_Y", "AGB_T_HA", "varTot", "AVG_YEAR", "n", "BIO", "TIER"]
 # Natural Earth lacks the eleventh region, Shaanxi, which changes no cell of the paper's subset.
@@ -37,7 +38,8 @@ def prepare(files: Downloads, folder: Path) -> None:
 def _cells(files: Downloads) -> pd.DataFrame:
     """All of AGBref at 10 km, with the maps' means in the 780 cells that the authors measured."""
     path = files["AGBref_fin_10km_2025-04-01.Rdata"]
-    cells = read_r_frame(path, path.name, "mpAGB", "latin1")
+    source = TableSource(path=(path.name,), folder=path.parent, sheet="mpAGB", encoding="latin1")
+    cells = next(read_tables(source)).frame.reset_index(drop=True)
     measured = cells[(cells["AVG_YEAR"] >= 2017) & (cells["n"] >= 5)]
     with np.load(files["comparison_results.npz"]) as results:  # in the same order
         means = pd.DataFrame({"aef": results["nico_mean"], "cci": results["cci_mean"]})
