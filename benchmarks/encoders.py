@@ -32,7 +32,7 @@ USUAL_ENCODERS = {
     "cpu": ["RemoteCLIP"],
     "cuda": ["timm/resnet18", "SSL4EO-MoCo", "RemoteCLIP", "GFM-Swin", "timm/vit_base_patch16_224"],
 }
-USUAL_SAMPLES = {"cpu": 240, "cuda": 4000}
+USUAL_SAMPLES = {"cpu": 170, "cuda": 4000}
 
 
 def write_samples(folder: Path, count: int) -> None:
@@ -79,10 +79,11 @@ def main(device: str, names: list[str], count: int, epochs: int) -> None:
         write_samples(folder, 20)
         for name in names:
             train(folder, 20, name, device, epochs=1)  # imports, and starts the device
-            stored_s, stored_cpu_s, size, rmse = train(folder, count, name, device, epochs=epochs)
-            # A study that fits in one load would keep its features in memory.
+            # A study that fits in one load would keep its features in memory either way.
             with patch.object(network_training, "MOST_LOAD_ROWS", count // 2):
+                stored = train(folder, count, name, device, epochs=epochs)
                 plain = train(folder, count, name, device, epochs=epochs, disk_gb=0)
+            stored_s, stored_cpu_s, size, rmse = stored
             note = (
                 f"Encodes at each epoch; {plain[1] / stored_cpu_s:.1f}× in CPU time. Stored: "
                 f"{size / count / 1e3:.0f} kB a sample. RMSE {plain[3]:.1f} against {rmse:.1f}"
