@@ -76,7 +76,10 @@ class SpeciesBrowser(pn.viewable.Viewer):
         self._table = data_table(self._all, widths=widths, selectable=1, **TABLE)
         self._count = html(align="center")
         self.map = SpeciesMap(plots, scores, biome_map, drawing, height=MAP_PX)
-        self._map_pane = pn.pane.Bokeh(self.map.figure, sizing_mode="stretch_width", margin=0)
+        # In a column, since Panel 1.12 fails to hide the pane of a figure with a stylesheet.
+        self._map_pane = column(
+            pn.pane.Bokeh(self.map.figure, sizing_mode="stretch_width", margin=0)
+        )
         self._records = data_table(
             self._plots_of_species(),
             decimals=2,

@@ -23,7 +23,7 @@ def write_world(folder):
     random = np.random.default_rng(0)
     land = make_land(3, random)
     write_class_map(land, folder / "biomes.geojson")
-    write_embeddings(land, 2000, 8, random, folder)
+    write_embeddings({folder: land}, 2000, 8, random)
     write_plots(land, 200, 40, random, folder / "stems.csv")
     stems = pd.read_csv(folder / "stems.csv").rename(columns={"lon": MARKUP})
     stems.to_csv(folder / "stems.csv", sep=";", decimal=",", index=False)
