@@ -19,7 +19,7 @@ from app.link import Link
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.species_maps import CHANCE_RAMP, RECORD_COLOURS, SpeciesMap
 from app.views.downloads import download_links
-from app.views.parts import card, data_table, html, legend_html, ramp_html, row, toggles
+from app.views.parts import card, column, data_table, html, legend_html, ramp_html, row, toggles
 
 COLUMNS = {
     "species": "Species",
