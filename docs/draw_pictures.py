@@ -23,7 +23,7 @@ SEA, LAND, BORDER = "#f1f5f6", "#e2e1d9", "#f7f6f1"
 DOT_RADIUS = 8
 
 WINDOW = (1600, 960)
-FOREST = "85.735,-24.168,85.744,-24.166,85.747,-24.174,85.737,-24.177"
+FOREST = "85.7335,-24.1725,85.742,-24.172,85.744,-24.178,85.7375,-24.179"
 # Each screenshot of the simulated island: its page, its view, and words that show once it is ready.
 SCREENSHOTS = {
     "biomes": ("biomes", {"area": "82.6,-22.6,86.2,-21.9,87.2,-24.6,83.6,-25.6"}, "km²"),
