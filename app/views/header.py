@@ -23,7 +23,11 @@ STYLES = {
     "background": "white",
     "border-bottom": "1px solid var(--line)",
 }
-TAB_STYLE = {"& .MuiTab-root": {"minWidth": 0, "padding": "12px clamp(10px, 1.5vw - 12px, 18px)"}}
+TAB_STYLE = {
+    "& .MuiTab-root": {"minWidth": 0, "padding": "12px clamp(10px, 1.5vw - 12px, 18px)"},
+    # Every tab fits here, but the arrows can appear when the study changes.
+    "@media (min-width: 1400px)": {"& .MuiTabs-scrollButtons": {"display": "none"}},
+}
 BRAND = '<a class="brand" href="./"><img src="assets/mark.svg" width="26" alt="">Ecotone</a>'
 HOME = "home/"  # no study's key holds a slash
 # A browser grants the full screen only to the click itself.

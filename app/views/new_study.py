@@ -201,6 +201,8 @@ def _recipes() -> pn.Column:
 def _verdict(reviewed: Review) -> list[Any]:
     """What is lacking, what fits and what is left out. An input's own fault is on its card."""
     parts: list[Any] = [message(lack) for lack in reviewed.draft.lacking]
+    if reviewed.draft.unused and not (reviewed.draft.used or parts):
+        parts.append(message("No file is used yet. Say what one is under “Role”, on its card."))
     if not (report := reviewed.report):
         return parts
     on_cards = {outcome.reading.fault for outcome in reviewed.inputs.values()}

@@ -14,8 +14,10 @@ import shapely
 from bokeh.events import SelectionGeometry, Tap
 
 from analysis.cache import Stage
+from analysis.examples.catalogue import describe_example
 from analysis.io.dropped import count_dropped
 from analysis.pipeline import Pipeline
+from analysis.study import Study
 from analysis.validation.assessment import Assessment
 from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
 from analysis.validation.settings import ColumnMap
@@ -89,7 +91,7 @@ class ValidationPage(Page):
         self._browser = CellBrowser(self, stages, self._ring)
         shades = {f"{title} error": name for name, title in comparison.titles.items()}
         self.param.shade.objects = {"Reference": None} | shades
-        self.shade = next(iter(comparison.titles))
+        self.shade = _own_map(pipeline.study)
         self.link.keep(self, "shade")
         self.link.keep_extent(figures.world.plot)
         self._update()
@@ -251,6 +253,13 @@ class ValidationPage(Page):
     def _ring(self, positions: list[int]) -> None:
         for points in self._figures.points:
             points.ring(positions)
+
+
+def _own_map(study: Study) -> str:
+    """The first map that the study adds to its example, if any; else its first."""
+    assert study.validation
+    base = describe_example(study.base).validation if study.base else None
+    return min(study.validation.maps, key=lambda name: bool(base and name in base.maps))
 
 
 def _outline_text(x: list[float], y: list[float]) -> str:

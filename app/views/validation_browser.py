@@ -60,7 +60,7 @@ class CellBrowser(pn.viewable.Viewer):
         )
         self._caption, self._rank = note(""), note("")
         self._rank.align = "center"
-        self._largest = pmui.Button(label="Largest error", **BUTTON)
+        self._largest = pmui.Button(label="Largest error", **BUTTON | {"variant": "outlined"})
         self._larger = pmui.Button(label="Larger", icon="chevron_left", **BUTTON)
         self._smaller = pmui.Button(label="Next largest", end_icon="chevron_right", **BUTTON)
 
@@ -79,11 +79,14 @@ class CellBrowser(pn.viewable.Viewer):
 
     def follow(self, scored: np.ndarray, name: str) -> None:
         """List the `scored` cells, and rank them by the errors of the map `name`."""
+        is_other_map = name != self._ranked_map
         self._scored, self._ranked_map = scored, name
         self._ranked = self._index.by_error(scored, name)
         self._largest.disabled = not len(scored)
         self._list()
         self._show_rank()
+        if is_other_map and self._open is not None:
+            self.open(self._open)
 
     def restore(self) -> None:
         """Open the cell that the page's link names."""
@@ -92,7 +95,7 @@ class CellBrowser(pn.viewable.Viewer):
 
     def open(self, position: int) -> None:
         """Show a cell in the drawer."""
-        cell = ReferenceCell(self._stages, int(position))
+        cell = ReferenceCell(self._stages, int(position), self._ranked_map)
         self._open = position
         self._show_rank()
         if self._shown is None:  # it stays from cell to cell, so that its buttons keep the focus

@@ -8,6 +8,7 @@ import pandas as pd
 import panel as pn
 
 from analysis.validation.chips import Chips
+from analysis.validation.clues import error_clues
 from analysis.validation.stages import ValidationStages
 from app.plots.places import place_text
 from app.plots.theme import BIOMASS, INK
@@ -36,11 +37,12 @@ def chip_grid(pictures: list[tuple[str, str]]) -> pn.pane.HTML:
 
 
 class ReferenceCell(pn.viewable.Viewer):
-    """The cell at position `row` of the comparison."""
+    """The cell at position `row` of the comparison, with clues to the error of the map `name`."""
 
-    def __init__(self, stages: ValidationStages, row: int) -> None:
+    def __init__(self, stages: ValidationStages, row: int, name: str) -> None:
         super().__init__()
-        self._stages, self._row = stages, row
+        self._stages, self._row, self._name = stages, row, name
+        self._clues = html(visible=False)
         self._comparison = comparison = stages.comparison.result()
         self._cell, self._colours = comparison.cells.iloc[row], map_colours(comparison)
         label = self._cell["cell_id"] or f"at {place_text(*self._cell[['lon', 'lat']])}"
@@ -78,13 +80,22 @@ class ReferenceCell(pn.viewable.Viewer):
             note(" · ".join(filter(None, facts))),
             stats(figures),
             table(shown, formats),
+            self._clues,
             html(legend_html(legend | {"Reference" + " ± s.d." * bool(spread): INK})),
             pn.pane.Bokeh(cell_values(cell, maps, self._colours), margin=0),
             Pending([partial(self._stages.chips, self._row)], self._show_chips, compact=True),
             gap="10px",
         )
 
+    def _show_clues(self, chips: Chips) -> None:
+        clues = error_clues(self._comparison, self._row, self._name, chips.maps.get(self._name))
+        title = escape(self._comparison.titles[self._name])
+        items = "".join(f"<li>{escape(clue)}</li>" for clue in clues)
+        markup = f'<div class="message"><h3>Why is {title} so far off?</h3><ul>{items}</ul></div>'
+        self._clues.param.update(object=markup, visible=bool(clues))
+
     def _show_chips(self, chips: Chips) -> pn.viewable.Viewable:
+        self._show_clues(chips)
         top = chips.edges[-1]
         pictures = (
             [("Imagery", imagery_picture(chips.imagery))] if chips.imagery is not None else []

@@ -31,7 +31,7 @@ def test_any_size_is_shown_and_users_text_stays_text(tmp_path, count, maps):
     )
     pipeline = open_study(tmp_path)
     page = markup_of(ValidationPage(Visitor(Library()), pipeline).__panel__())
-    drawer = markup_of(ReferenceCell(pipeline.validation, 0).__panel__())
+    drawer = markup_of(ReferenceCell(pipeline.validation, 0, "m0").__panel__())
     assert f"On {count:,} reference plot" in page
     assert f"{table['0'][0]:.1f}" in drawer
     assert MARKUP not in page + drawer
@@ -59,3 +59,9 @@ def test_many_points_are_drawn_where_they_lie_and_can_be_lassoed():
     assert np.count_nonzero(pixels) == 18
     assert pixels[30, 80] == 0xFF0000FF != pixels[10, 10]
     assert points.inside([50, 99, 99, 50], [0, 0, 50, 50]).tolist() == [0]
+
+
+@pytest.mark.usefixtures("mirror")
+def test_a_map_added_to_an_example_is_the_one_whose_errors_are_shown(tmp_path):
+    (tmp_path / "study.toml").write_text('base = "agbref"\n[validation]\nmaps.own.column = "cci"')
+    assert ValidationPage(Visitor(Library()), open_study(tmp_path)).shade == "own"
