@@ -63,6 +63,9 @@ class AreaTool(MapTool):
     def sentence(self) -> str:
         return self._figures.sentence() if self._figures and len(self._shapes) else ""
 
+    def on_slide(self) -> AreaFigures | None:
+        return self._figures
+
     def refresh(self) -> None:
         """Follow the page to another scene or map. A closed tool does so when it opens."""
         if self.is_open and len(self._shapes) and self._on_show() != self._measured_for:

@@ -23,6 +23,11 @@ def slide(plot: figure, *below: Any) -> pn.Column:
     return column(pane, *below, sizing_mode="stretch_both", gap="6px")
 
 
+def unnamed(sentence: str, title: str) -> str:
+    """For a slide of one model, whose title would tell an audience nothing."""
+    return sentence.replace(title, "the model")
+
+
 def awaited(stages: Sequence[Stage], show: Callable[..., pn.Column]) -> pn.Column:
     """A `Pending` that fills a slide. What is ready is there at once, for the story to enlarge."""
     if all(stage.is_cached() for stage in stages):

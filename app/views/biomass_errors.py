@@ -25,7 +25,7 @@ from app.plots.biomass_errors import (
     residual_boxes,
 )
 from app.plots.theme import DENSITY, INK
-from app.views.biomass_charts import menu_width, slide
+from app.views.biomass_charts import menu_width, slide, unnamed
 from app.views.biomass_footprint import open_test_sample
 from app.views.pages import Exhibit
 from app.views.parts import card, column, html, legend_html, note, ramp_html, row, toggles
@@ -89,11 +89,15 @@ class ErrorsCard(pn.viewable.Viewer):
     def exhibits(self) -> dict[str, Exhibit]:
         """The first model's scatter, and the residuals of those chosen."""
         first, density = self._chosen[0], self._densities[self.first]
-        key = note("A perfect model would follow the dashed line. Mg/ha are tonnes a hectare.")
+        key = note("A perfect model would follow the dashed line.")
         scatter = slide(density_scatter("biomass-density-0", density), _ramp(density), key)
         scatter.styles |= {"max-width": "90vh", "margin": "0 auto"}
         exhibits = {
-            "scatter": Exhibit("Predicted against observed", scatter, accuracy_sentence(first))
+            "scatter": Exhibit(
+                "Predicted against observed",
+                scatter,
+                unnamed(accuracy_sentence(first), first.title),
+            )
         }
         if boxes := self._residual_boxes():
             legend = html(
@@ -101,6 +105,8 @@ class ErrorsCard(pn.viewable.Viewer):
             )
             key = note("Boxes hold the middle half of the errors. Below the line is too little.")
             sentence = residuals_sentence(first, self.by)
+            if len(self._chosen) == 1:
+                sentence = unnamed(sentence, first.title)
             exhibits["residuals"] = Exhibit(
                 "Where the errors lie", slide(boxes, legend, key), sentence
             )

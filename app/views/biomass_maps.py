@@ -35,7 +35,7 @@ from app.views.biomass_panels import LinkedMaps, View
 from app.views.biomass_run import RunCard
 from app.views.biomass_scene import applicability_html, scores_html
 from app.views.pages import Exhibit, Page
-from app.views.parts import card, column, html, row, switch, toggles
+from app.views.parts import card, column, html, row, side_by_side, switch, toggles
 from app.views.pending import Pending
 from app.visitor import Visitor
 
@@ -136,10 +136,18 @@ class BiomassMapsPage(Page):
         shown = [waiting, self._panels.on_slide(), self._credit]
         maps = column(*shown, gap="0", styles={"margin": "auto 0"})
         sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
-        sentence = (self._area.is_open and self._area.sentence()) or sentence
-        exhibits = {
-            "maps": Exhibit(f"{self.view or 'Biomass'}: {self._choice.value}", maps, sentence)
-        }
+        title = f"{self.view or 'Biomass'}: {self._choice.value}"
+        if self._area.is_open and (said := self._area.sentence()):
+            maps = column(maps, sizing_mode="stretch_both")
+            main = Exhibit(
+                title, side_by_side(maps, self._area.on_slide(), 38), said, holds_drawer=True
+            )
+        else:
+            is_alone = self.view in TRUST_VIEWS or self.second not in self.param.first.objects
+            is_model = bool(self.shown and self.first in self.shown.maps)
+            terms = {self.first: "Estimated biomass"} if is_alone and is_model else {}
+            main = Exhibit(title, maps, sentence, terms=terms)
+        exhibits = {"maps": main}
         if self._pictures and (calibration := self._pictures.trusts[self.first].calibration):
             exhibits["coverage"] = intervals.coverage_exhibit(calibration)
         return exhibits

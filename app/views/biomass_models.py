@@ -17,7 +17,7 @@ from app.plots import biomass_comparisons as compared
 from app.plots.biomass_encoders import GALLERY_KEY, gallery_figure
 from app.plots.biomass_scores import LEARNING_COLOURS, learning_curves, model_colours
 from app.views import biomass_published as published
-from app.views.biomass_charts import awaited, chart, menu_width, slide
+from app.views.biomass_charts import awaited, chart, menu_width, slide, unnamed
 from app.views.biomass_errors import ErrorsCard
 from app.views.biomass_intervals import IntervalsCard, coverage_exhibit
 from app.views.pages import Exhibit, Page
@@ -111,7 +111,8 @@ class BiomassModelsPage(Page):
         if all(stage.is_cached() for stage in self._stages.transfers):
             if not self._regional.options:
                 return None
-            sentence = model_findings.transfer_sentence(self._metrics, self._regional.value)
+            title = self._regional.value
+            sentence = unnamed(model_findings.transfer_sentence(self._metrics, title), title)
         return Exhibit(REGIONS, awaited(self._stages.transfers, show), sentence)
 
     @cached_property

@@ -34,7 +34,18 @@ from app.views.class_panel import ClassPanel
 from app.views.downloads import download_links
 from app.views.map_tool import BUTTON, tool_bar
 from app.views.pages import Exhibit, Page
-from app.views.parts import card, column, html, legend_html, page, ramp_html, row, switch, toggles
+from app.views.parts import (
+    card,
+    column,
+    html,
+    legend_html,
+    page,
+    ramp_html,
+    row,
+    side_by_side,
+    switch,
+    toggles,
+)
 from app.views.pending import Pending
 from app.views.plot_search import PlotSearch
 from app.views.stakes import Ranking
@@ -143,18 +154,22 @@ class BiomesPage(Page):
         if plots and self.plots:
             loading.append(Pending([plots], self._mark_plots, compact=True))
         classes, panel = self._map.classes, self._classes
+        title = SLIDE_TITLES[self.layer]
         if self._ranking and self.layer == "stakes":
-            sentence = self._ranking.sentence
+            ranked = side_by_side(large_map(), self._ranking.on_slide(), 30)
+            main = Exhibit(title, ranked, self._ranking.sentence, self._ranking.is_open)
         else:
             sentence = layer_sentence(self._map, self.layer, panel.shown_class)
-        # An open tool's figures are in the drawer, which a slide shows beside the map.
+            main = Exhibit(title, large_map(), sentence)
         drawn = {
-            tool.key: Exhibit(tool.title, large_map(), said)
+            tool.key: Exhibit(
+                tool.title, side_by_side(large_map(), tool.on_slide()), said, holds_drawer=True
+            )
             for tool in (self._area, self._transect)
             if tool.is_open and (said := tool.sentence())
         }
         return drawn | {
-            "map": Exhibit(SLIDE_TITLES[self.layer], large_map(), sentence),
+            "map": main,
             "sliders": Exhibit(
                 "Select by probability",
                 row(large_map(), panel, sizing_mode="stretch_both"),

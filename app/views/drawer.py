@@ -26,11 +26,16 @@ STYLES = {
 
 
 class Drawer(pn.viewable.Viewer):
-    """It leaves the page live, so that one plot after another can be opened."""
+    """It leaves the page live, so that one plot after another can be opened.
 
-    def __init__(self, visitor: Visitor, styles: Mapping[str, str] | None = None) -> None:
+    It stays shut for the content `unless`.
+    """
+
+    def __init__(
+        self, visitor: Visitor, styles: Mapping[str, str] | None = None, unless: object = None
+    ) -> None:
         super().__init__()
-        self._visitor = visitor
+        self._visitor, self._unless = visitor, unless
         self._title, self._body = html(align="center"), column()
         close = pmui.Button(label="Close", end_icon="close", variant="text", margin=0)
         close.on_click(lambda event: setattr(visitor, "drawer", None))
@@ -50,6 +55,7 @@ class Drawer(pn.viewable.Viewer):
 
     def _update(self) -> None:
         title, content = self._visitor.drawer or ("", None)
+        content = None if content is self._unless else content
         self._title.object = f"<h2>{escape(title)}</h2>"
         self._layout.visible = content is not None
         self._body.objects = [] if content is None else [content]

@@ -78,6 +78,10 @@ class MapTool(pn.viewable.Viewer):
         """The answer in plain words; empty while nothing is drawn."""
         raise NotImplementedError
 
+    def on_slide(self) -> Any:
+        """The answer's figures alone. Only call it while there is a `sentence`."""
+        raise NotImplementedError
+
     def show(self, shapes: Sequence[Any], *content: Any) -> None:
         """Outline shapes on the maps, and fill the drawer."""
         self._shapes, self._body.objects = shapes, list(content)

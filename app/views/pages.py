@@ -1,7 +1,7 @@
 """The pages of a study. To add one, write a `Page` and list it in `PAGES`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
@@ -23,11 +23,17 @@ import_module("app.views.new_study_drop")
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A page's live figure with its legend, fit to fill a slide, and its meaning in plain words."""
+    """A page's live figure with its legend, fit to fill a slide, and its meaning in plain words.
+
+    With `holds_drawer`, it shows what is in the drawer in its own way, so a slide leaves that shut.
+    `terms` are plainer words for some in its titles and legends.
+    """
 
     title: str
     content: Any
     sentence: str
+    holds_drawer: bool = False
+    terms: Mapping[str, str] = field(default_factory=dict)
 
 
 class Page(pn.viewable.Viewer):

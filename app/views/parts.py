@@ -80,6 +80,12 @@ def _spaced(gap: str, options: dict[str, Any]) -> dict[str, Any]:
     return {"margin": 0, "sizing_mode": sizing_mode, "styles": styles} | options
 
 
+def side_by_side(figure: Any, side: Any, width_vw: int = 42) -> pn.Row:
+    """For a slide: a figure, and to its right what tells of it."""
+    right = column(side, sizing_mode="stretch_both", styles={"flex": f"0 0 {width_vw}vw"})
+    return row(figure, right, gap="2vw", sizing_mode="stretch_both")
+
+
 def card(title: str, *content: Any, caption: str = "", **options: Any) -> pn.Column:
     """A white panel, as tall as its neighbours in a `row`. The title may be empty."""
     top = f"<h2>{escape(title)}</h2>" + f'<p class="note">{escape(caption)}</p>' * bool(caption)

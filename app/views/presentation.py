@@ -14,6 +14,7 @@ from app.views.slide import LAPTOP_PX, STYLESHEETS, slide
 from app.visitor import Visitor
 
 KEPT_STEPS = 6  # slides farther than this from the one on show are let go
+RESIZED = 0.15  # a smaller change of the width leaves the type as it is
 
 
 class Presentation(JSComponent):
@@ -32,7 +33,7 @@ class Presentation(JSComponent):
     def __init__(self, visitor: Visitor, steps: Sequence[Step], *warnings: str) -> None:
         study = visitor.library.entries[visitor.study].study
         self._visitor, self._steps = visitor, list(steps)
-        self._built: set[int] = set()
+        self._built: dict[int, int] = {}  # the `screen_px` that each slide was built for
         super().__init__(
             slides=[column(_waiting()) for _ in steps],
             step=min(visitor.step, len(steps)),
@@ -53,15 +54,17 @@ class Presentation(JSComponent):
         if message == "leave":
             self._visitor.step = 0
             return
-        self._build(self.step + 1)
-        self._build(self.step - 1)
+        for number in (self.step, self.step + 1, self.step - 1):
+            self._build(number)
         for number in [far for far in self._built if abs(far - self.step) > KEPT_STEPS]:
-            self._built.remove(number)
+            del self._built[number]
             self.slides[number - 1].objects = [_waiting()]
 
     def _build(self, number: int) -> None:
-        if 1 <= number <= len(self._steps) and number not in self._built:
-            self._built.add(number)
+        # A link's slide is built before the browser has told its width.
+        fits = abs(self._built.get(number, 0) - self.screen_px) <= RESIZED * self.screen_px
+        if 1 <= number <= len(self._steps) and not fits:
+            self._built[number] = self.screen_px
             built = slide(self._visitor, self._steps[number - 1], self.screen_px)
             self.slides[number - 1].objects = [built]
 

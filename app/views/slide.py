@@ -1,12 +1,12 @@
 """One step of a story: a sentence over a live figure."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
 import panel as pn
-from bokeh.models import Line, Scatter, Toolbar
+from bokeh.models import Axis, Line, Scatter, Toolbar
 
 from analysis.study import Study
 from app.assets import asset
@@ -24,6 +24,16 @@ ZOOMED = ":host > :not(:has(.legend > :nth-child(13)))"
 FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
 FILLING = {"flex": "1 1 0", "min-height": "0"}
 BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
+NO_DOWNLOADS = ".downloads { display: none }"
+PLAIN_TERMS = {  # replaced in this order
+    "Observed AGB (": "Measured biomass (",
+    "Predicted AGB (": "Predicted biomass (",
+    "Predicted − observed (": "Predicted − measured (",
+    "AGB (Mg/ha)": "Biomass (Mg/ha)",
+    "Reference (Mg/ha)": "Field plots (Mg/ha)",
+    "RMSE (Mg/ha)": "Overall error (Mg/ha)",
+    "(Mg/ha)": "(tonnes a hectare)",
+}
 GONE = "This study no longer has the page or the figure that this step showed."
 BIOME_LIMIT = "The probabilities flag places to look at. They do not overrule the official map."
 BIOMASS_LIMIT = "A biomass map is an estimate, not a measurement."
@@ -51,12 +61,14 @@ def slide(visitor: Visitor, step: Step, screen_px: int = LAPTOP_PX) -> Any:
         content = pn.panel(exhibit.content)
         if step.page:
             _enlarge(content, min(max(screen_px / PAGE_TYPE_PX, 1), 3))
+            _reword(content, {**exhibit.terms, **PLAIN_TERMS})
+        held = aside.drawer[1] if aside.drawer and exhibit.holds_drawer else None
         figure = column(content, sizing_mode="stretch_both", styles={"overflow": "auto"})
         return column(
             _styled(
                 f'<div class="caption"><p class="eyebrow">{title}</p><h1>{sentence}</h1></div>'
             ),
-            row(figure, Drawer(aside, BESIDE), sizing_mode="stretch_both", styles=FILLING),
+            row(figure, Drawer(aside, BESIDE, held), sizing_mode="stretch_both", styles=FILLING),
             gap="2vh",
             styles=FRAME,
         )
@@ -88,12 +100,27 @@ def _styled(markup: str) -> pn.pane.HTML:
     return pane
 
 
+def _reword(content: Any, terms: Mapping[str, str]) -> None:
+    """Put plain words on the axes, and in the titles and legends."""
+    panes = content.select(pn.pane.HTML)
+    axes = [model for model in _models(content) if isinstance(model, Axis) and model.axis_label]
+    for term, plain in terms.items():
+        for pane in panes:
+            pane.object = pane.object.replace(escape(term), escape(plain))
+        for axis in axes:
+            axis.axis_label = str(axis.axis_label).replace(term, plain)
+
+
+def _models(content: Any) -> set[Any]:
+    figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
+    return {model for figure in figures for model in figure.references()}
+
+
 def _enlarge(content: Any, scale: float) -> None:
     """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
-        pane.stylesheets = [*pane.stylesheets, f"{ZOOMED} {{ zoom: {scale:.2f} }}"]
-    figures = [pane.object for pane in content.select(pn.pane.Bokeh) if pane.object]
-    for model in {model for figure in figures for model in figure.references()}:
+        pane.stylesheets = [*pane.stylesheets, f"{ZOOMED} {{ zoom: {scale:.2f} }}", NO_DOWNLOADS]
+    for model in _models(content):
         if isinstance(model, Toolbar):
             model.autohide = True
         elif isinstance(model, Scatter) and isinstance(model.size, int | float):

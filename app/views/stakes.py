@@ -18,9 +18,10 @@ from app.plots.stakes import add_ranks, ranking_table, stakes_explanation, stake
 from app.views.downloads import download_links
 from app.views.map_tool import BUTTON
 from app.views.pages import Page
-from app.views.parts import column, data_table, html, note
+from app.views.parts import column, data_table, html, note, table
 
 RADII_IN_VIEW = 4
+PLACES_ON_SLIDE = 5
 WIDTHS = {"Rank": 48, "Place": 124, "Step": 52, "In doubt": 70}
 
 
@@ -44,6 +45,11 @@ class Ranking(pn.viewable.Viewer):
     def __panel__(self) -> pmui.Button:
         return self._button
 
+    @property
+    def is_open(self) -> bool:
+        drawer = self._page.visitor.drawer
+        return bool(drawer and drawer[1] is self._content)
+
     def layer(self) -> Layer:
         """The colours of the step in doubt."""
         return stakes_layer(self.stakes, self._settings)
@@ -52,11 +58,10 @@ class Ranking(pn.viewable.Viewer):
         """Show or hide the marks and the button. The ranking opens and closes with them."""
         for part in (*self._marks, self._button):
             part.visible = shown
-        visitor = self._page.visitor
         if shown:
             self.open()
-        elif visitor.drawer and visitor.drawer[1] is self._content:
-            visitor.drawer = None
+        elif self.is_open:
+            self._page.visitor.drawer = None
 
     def describe(self, tile: int) -> list[HoverLine]:
         """A tile's step in doubt, while the layer is on show."""
@@ -64,15 +69,21 @@ class Ranking(pn.viewable.Viewer):
         known = self._button.visible and np.isfinite(doubt)
         return [HoverLine("Step in doubt", f"{doubt:.1f}")] if known else []
 
+    def on_slide(self) -> pn.Column:
+        """The first few places, and the study's note."""
+        rows = ranking_table(self.stakes)[["Rank", "Between"]].head(PLACES_ON_SLIDE)
+        shown = [table(rows)] * bool(len(rows))
+        return column(*shown, note(self._settings.note or CAVEAT))
+
     def open(self) -> None:
         """Put the ranking in the drawer."""
         stakes, settings = self.stakes, self._settings
         rows = ranking_table(stakes)
-        table = data_table(rows, decimals=1, pagination=None, widths=WIDTHS, sortable=False)
-        table.formatters = table.formatters | {"Between": {"type": "textarea"}}  # it wraps
-        table.on_click(lambda event: self._go_to(event.row))
+        listed = data_table(rows, decimals=1, pagination=None, widths=WIDTHS, sortable=False)
+        listed.formatters = listed.formatters | {"Between": {"type": "textarea"}}  # it wraps
+        listed.on_click(lambda event: self._go_to(event.row))
         links = download_links({"Places (GeoPackage)": self._write}, align="start")
-        ranking = [note("Click a place to go there."), table, links]
+        ranking = [note("Click a place to go there."), listed, links]
         self._content = column(
             html(f"<p>{CAVEAT}</p>"),
             *[note(settings.note)] * bool(settings.note),

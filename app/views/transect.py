@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import panel as pn
 import shapely
+from bokeh.plotting import figure
 
 from analysis.decisions.sentences import transect_sentence
 from analysis.decisions.transect import trace
@@ -14,6 +15,7 @@ from analysis.io.map_files import write_features
 from app.plots.pointer import on_hover
 from app.plots.theme import class_colours
 from app.plots.transect import describe_place, transect_colours, transect_figure
+from app.views.biomass_charts import slide
 from app.views.downloads import download_links
 from app.views.map_tool import MapTool, csv_writer
 from app.views.parts import column, heading, html, legend_html, message, note
@@ -32,6 +34,9 @@ class TransectTool(MapTool):
     def sentence(self) -> str:
         return self._sentence if len(self._shapes) else ""
 
+    def on_slide(self) -> pn.Column:
+        return slide(self._chart())
+
     def answer(self, corners: np.ndarray) -> None:
         pipeline = self._page.pipeline
         assert pipeline.biomes
@@ -43,8 +48,7 @@ class TransectTool(MapTool):
         self._sentence = transect_sentence(transect)
         classes = pipeline.biomes.biome_map.result().classes
         colours = transect_colours(transect, class_colours(classes))
-        chart = transect_figure(transect, colours)
-        on_hover(chart, lambda x, y: describe_place(transect, colours, x))
+        self._transect, self._colours = transect, colours
         simulated = pipeline.study.simulated
 
         def write_places(folder: Path) -> Path:
@@ -56,10 +60,16 @@ class TransectTool(MapTool):
             html(f"<p>{escape(self._sentence)}</p>"),
             column(
                 heading("The map's hard steps over the probabilities"),
-                pn.pane.Bokeh(chart, sizing_mode="stretch_width", margin=0),
+                pn.pane.Bokeh(self._chart(), sizing_mode="stretch_width", margin=0),
                 html(legend_html(colours)),
                 note("Gaps have no data.") if transect.isna().any(axis=None) else column(),
                 gap="8px",
             ),
             download_links(files | {"Points (GeoPackage)": write_places}, align="start"),
         )
+
+    def _chart(self) -> figure:
+        transect, colours = self._transect, self._colours
+        chart = transect_figure(transect, colours)
+        on_hover(chart, lambda x, y: describe_place(transect, colours, x))
+        return chart

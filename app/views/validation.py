@@ -147,7 +147,7 @@ class ValidationPage(Page):
             for name in assessment.maps
         ]
         place = f"Each dot is one {self._comparison.noun} of the reference."
-        perfect = "A perfect map would follow the dashed line. Mg/ha are tonnes a hectare."
+        perfect = "A perfect map would follow the dashed line."
         bands = "Lines join the maps' averages, and bands hold the middle half of their values."
         return {
             "scatter": Exhibit(
