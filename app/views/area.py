@@ -6,6 +6,7 @@ from functools import partial
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import panel as pn
 import panel_material_ui as pmui
 import shapely
 from bokeh.plotting import figure
@@ -63,8 +64,9 @@ class AreaTool(MapTool):
     def sentence(self) -> str:
         return self._figures.sentence() if self._figures and len(self._shapes) else ""
 
-    def on_slide(self) -> AreaFigures | None:
-        return self._figures
+    def on_slide(self) -> pn.Column:
+        assert self._figures
+        return self._figures.on_slide()
 
     def refresh(self) -> None:
         """Follow the page to another scene or map. A closed tool does so when it opens."""

@@ -63,6 +63,12 @@ class AreaFigures(pn.viewable.Viewer):
             ]
         ]
 
+    def on_slide(self) -> pn.Column:
+        """Only the figures that the `sentence` speaks of."""
+        if self._scene:
+            return column(self._waits[1], self._biomass_pane, gap="0")
+        return column(self._waits[0], self._class_pane, gap="0")
+
     def __panel__(self) -> pn.Column:
         classes = [column(self._waits[0], self._class_pane, gap="0")]
         biomass = [column(self._waits[1], self._maps, self._biomass_pane, gap="10px")]

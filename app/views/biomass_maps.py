@@ -134,20 +134,15 @@ class BiomassMapsPage(Page):
             return {}
         waiting = column(self._for_scene.place, self._for_view.place, gap="0")
         shown = [waiting, self._panels.on_slide(), self._credit]
-        maps = column(*shown, gap="0", styles={"margin": "auto 0"})
+        maps: Any = column(*shown, gap="0", styles={"margin": "auto 0"})
         sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
         title = f"{self.view or 'Biomass'}: {self._choice.value}"
-        if self._area.is_open and (said := self._area.sentence()):
-            maps = column(maps, sizing_mode="stretch_both")
-            main = Exhibit(
-                title, side_by_side(maps, self._area.on_slide(), 38), said, holds_drawer=True
-            )
-        else:
-            is_alone = self.view in TRUST_VIEWS or self.second not in self.param.first.objects
-            is_model = bool(self.shown and self.first in self.shown.maps)
-            terms = {self.first: "Estimated biomass"} if is_alone and is_model else {}
-            main = Exhibit(title, maps, sentence, terms=terms)
-        exhibits = {"maps": main}
+        if said := self._area.is_open and self._area.sentence():
+            maps = side_by_side(column(maps, sizing_mode="stretch_both"), self._area.on_slide(), 38)
+        is_alone = self.view in TRUST_VIEWS or self.second in (self.first, IMAGERY)
+        is_model = self.shown and self.first in self.shown.maps
+        terms = {self.first: "Estimated biomass"} if is_alone and is_model else {}
+        exhibits = {"maps": Exhibit(title, maps, said or sentence, bool(said), terms)}
         if self._pictures and (calibration := self._pictures.trusts[self.first].calibration):
             exhibits["coverage"] = intervals.coverage_exhibit(calibration)
         return exhibits

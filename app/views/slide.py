@@ -24,7 +24,6 @@ ZOOMED = ":host > :not(:has(.legend > :nth-child(13)))"
 FRAME = {"height": "calc(100vh - var(--footer))", "padding": "3vh 3vw 2vh", "flex": "none"}
 FILLING = {"flex": "1 1 0", "min-height": "0"}
 BESIDE = {"flex": "none", "height": "100%", "box-shadow": "none", "position": "static"}
-NO_DOWNLOADS = ".downloads { display: none }"
 PLAIN_TERMS = {  # replaced in this order
     "Observed AGB (": "Measured biomass (",
     "Predicted AGB (": "Predicted biomass (",
@@ -119,7 +118,7 @@ def _models(content: Any) -> set[Any]:
 def _enlarge(content: Any, scale: float) -> None:
     """Make legends, and the text and marks of figures, readable from the back of a room."""
     for pane in content.select(pn.pane.HTML):
-        pane.stylesheets = [*pane.stylesheets, f"{ZOOMED} {{ zoom: {scale:.2f} }}", NO_DOWNLOADS]
+        pane.stylesheets = [*pane.stylesheets, f"{ZOOMED} {{ zoom: {scale:.2f} }}"]
     for model in _models(content):
         if isinstance(model, Toolbar):
             model.autohide = True
