@@ -10,19 +10,22 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.files import refusing_full_disk, scratch_folder
-from analysis.io.dropped import join_dropped
 from analysis.pipeline import Pipeline
 
 RECORD = "run.json"
 LIBRARIES = ["ecotone", "numpy", "pandas", "pyproj", "rasterio", "scikit-learn", "shapely", "torch"]
 
 
-def table_as_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV in which text that a spreadsheet would run as a formula starts with `'`."""
+def table_as_csv(table: pd.DataFrame, simulated: bool = False) -> bytes:
+    """UTF-8 CSV in which text that a spreadsheet would run as a formula starts with `'`.
+
+    A table of `simulated` data gains a column that says so.
+    """
 
     def inert(text: pd.Series | pd.Index) -> pd.Series | pd.Index:
         return text.astype("str").str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
 
+    table = table.assign(simulated=True) if simulated else table
     table = table.set_axis(inert(table.columns), axis=1)
     for name in table.select_dtypes(["object", "str", "category"]):
         table[name] = inert(table[name])
@@ -61,10 +64,9 @@ def write_results(pipeline: Pipeline, folder: str | Path) -> list[str]:
 def _write_all(pipeline: Pipeline, inputs: set[Path], scratch: Path) -> list[str]:
     study = pipeline.study
     tables = {name: each for part in pipeline.sections for name, each in part.tables().items()}
-    tables["dropped"] = join_dropped(section.dropped() for section in pipeline.sections)
+    tables["dropped"] = pipeline.dropped()
     for stem, table in tables.items():
-        marked = table.assign(simulated=True) if study.simulated else table
-        (scratch / f"{stem}.csv").write_bytes(table_as_csv(marked))
+        (scratch / f"{stem}.csv").write_bytes(table_as_csv(table, study.simulated))
     for section in pipeline.sections:
         section.write_maps(scratch)
     written = [*sorted(path.name for path in scratch.iterdir()), RECORD]

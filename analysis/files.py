@@ -1,6 +1,7 @@
 """Writing files so that none is ever seen half-written, or written by two at once."""
 
 import errno
+import hashlib
 import os
 import secrets
 import shutil
@@ -68,6 +69,12 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def file_sha256(path: Path) -> str:
+    """In hexadecimal."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def discard_unless_locked(folder: Path) -> None:

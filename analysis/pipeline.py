@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
 from analysis.cache import Cache, Stage
 from analysis.change.stages import ChangeStages, has_years
 from analysis.decisions.stages import DecisionStages
 from analysis.examples.catalogue import load_study
+from analysis.io.dropped import join_dropped
 from analysis.section import Section
 from analysis.study import Study
 from analysis.validation.stages import ValidationStages
@@ -44,6 +47,10 @@ class Pipeline:
     def stages(self) -> list[Stage]:
         """Every stage, in the order in which they run."""
         return [stage for section in self.sections for stage in section.stages()]
+
+    def dropped(self) -> pd.DataFrame:
+        """All the input that was left out; see `analysis.io.dropped`."""
+        return join_dropped(section.dropped() for section in self.sections)
 
     def is_stale(self) -> bool:
         """Whether an input file has changed, so that the study must be opened again."""

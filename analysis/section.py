@@ -9,7 +9,7 @@ from analysis.cache import Stage
 
 
 class Section(Protocol):
-    """The cached stages of `[biomes]`, `[biomass]` or `[validation]`. Planning them is free."""
+    """The cached stages of one subject, such as `[biomes]` or change. Planning them is free."""
 
     def stages(self) -> list[Stage]:
         """Every stage, in the order in which they run."""

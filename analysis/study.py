@@ -14,6 +14,8 @@ from analysis.io.source import Settings, Source
 from analysis.io.text import decode_text
 from analysis.validation.settings import ValidationSettings
 
+STUDY_FILE = "study.toml"
+
 
 class Study(Settings):
     """The inputs and choices of one analysis.
@@ -45,6 +47,11 @@ class Study(Settings):
 
 Examples = Callable[[str], Study]
 """Gives the example that a study names as its `base`."""
+
+
+def study_file(path: Path) -> Path:
+    """The study that a path means: a folder stands for its `STUDY_FILE`."""
+    return path / STUDY_FILE if path.is_dir() else path
 
 
 def read_study(path: Path, folder: Path | None = None, examples: Examples | None = None) -> Study:

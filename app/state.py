@@ -20,7 +20,7 @@ from analysis.examples.catalogue import (
 from analysis.pipeline import Pipeline, open_study
 from analysis.progress import Cancelled, listening
 from analysis.start.studies import remove_study, stored_studies
-from analysis.study import Study, read_study
+from analysis.study import Study, read_study, study_file
 from app import access
 
 
@@ -160,8 +160,7 @@ class Library:
         access.require_change()
         if study in EXAMPLE_NAMES:
             return study
-        path = Path(study).expanduser().absolute()
-        path = path / "study.toml" if path.is_dir() else path
+        path = study_file(Path(study).expanduser().absolute())
         stem = key = path.parent.name if path.stem == "study" else path.stem
         copies = 1
         while key in self.entries and self.entries[key].source != path:

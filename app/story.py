@@ -12,8 +12,7 @@ from analysis.errors import InputError
 from analysis.files import locked, replacing
 from analysis.home import home_folder
 from analysis.io.source import Settings
-from analysis.start.draft import STUDY_FILE
-from analysis.study import explain
+from analysis.study import STUDY_FILE, explain
 
 FORMAT: Literal[1] = 1
 MOST_STEPS = 100

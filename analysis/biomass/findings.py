@@ -9,6 +9,7 @@ from analysis.biomass.intervals import PERCENT, Calibration
 from analysis.biomass.results import ALL_REGIONS, Benchmark, Scene, model_title
 from analysis.biomass.scene_trust import MapTrust
 from analysis.saturation import Saturation, reads, saturation
+from analysis.words import counted, share_text
 
 # Errors closer than this share are called alike: another seed would move them as much.
 ALIKE = 0.02
@@ -16,10 +17,15 @@ FEWEST_IN_BIN = 30
 SLIGHT_POINTS = 5  # of coverage
 
 
+def best_first(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
+    """The study's own models by RMSE, then those made elsewhere, whose samples may differ."""
+    return sorted(benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"]))
+
+
 def ranked(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
     """The best first. The study's own models, if any, are compared alone."""
     own = [benchmark for benchmark in benchmarks if not benchmark.credit]
-    return sorted(own or benchmarks, key=lambda benchmark: benchmark.overall["rmse"])
+    return best_first(own or benchmarks)
 
 
 def models_finding(benchmarks: Sequence[Benchmark]) -> str:
@@ -84,13 +90,6 @@ def outside_finding(title: str, scenes: Mapping[str, Mapping[str, MapTrust]]) ->
     )
 
 
-def share_text(share: float) -> str:
-    """A percentage that reads 0% or 100% only if it is exactly that."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
-
-
 def region_finding(metrics: pd.DataFrame) -> str | None:
     """What it costs to have no samples from a region; None if regions were not compared."""
     if not (found := _best_model(metrics, "general")):
@@ -137,7 +136,7 @@ def scene_finding(scene: Scene) -> str:
         best, worst = scores.iloc[0], scores.iloc[-1]
         rival = f", against {worst['rmse']:.1f} for {worst['map']}" if len(scores) > 1 else ""
         return (
-            f"On the {count:,} held-out footprint{'s' * (count > 1)} in {scene.name}, "
+            f"On the {counted(count, 'held-out footprint')} in {scene.name}, "
             f"{best['map']} has an RMSE of {best['rmse']:.1f} Mg/ha{rival}."
         )
     means = [f"{one.mean_agb:.0f}" for one in sorted(scene.maps, key=lambda one: one.mean_agb)]

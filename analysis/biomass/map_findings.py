@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from analysis.biomass.findings import share_text
 from analysis.biomass.intervals import PERCENT, Calibration
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_trust import MapTrust
 from analysis.biomass.scenes import held_out_pairs
 from analysis.saturation import reads, saturation
+from analysis.words import PLAIN_UNIT, counted, share_text
 
-UNIT = "tonnes a hectare"
 NOTABLE_SHARE = 0.05  # a little of any map is outside by chance
 
 
@@ -25,11 +24,11 @@ def saturation_sentence(scene: Scene, title: str, held_out: pd.DataFrame) -> str
 
 def map_sentence(scene: Scene, title: str) -> str:
     """What the map shows, and how far off it is."""
-    lead = f"This map of {scene.name} shows {scene.map(title).mean_agb:.0f} {UNIT} of biomass"
+    lead = f"This map of {scene.name} shows {scene.map(title).mean_agb:.0f} {PLAIN_UNIT} of biomass"
     score = scene.scores().set_index("map").loc[title]
     if not (count := int(score["n"])):
         return f"{lead}, on average. No measurement here can check it."
-    spots = f"{count:,} measured spot{'s' * (count > 1)}"
+    spots = counted(count, "measured spot")
     checked = f"At {spots} kept for checking, it is typically off by {score['mae']:.0f}."
     return f"{lead}, on average. {checked}"
 
@@ -39,7 +38,9 @@ def difference_sentence(scene: Scene, title: str, other: str) -> str:
     gaps = np.abs(scene.difference(title, other))
     if np.isnan(gaps).all():
         return f"These two maps of {scene.name} cover no place in common."
-    return f"These two maps of {scene.name} typically differ by {np.nanmean(gaps):.0f} {UNIT}."
+    return (
+        f"These two maps of {scene.name} typically differ by {np.nanmean(gaps):.0f} {PLAIN_UNIT}."
+    )
 
 
 def interval_sentence(scene: Scene, title: str, trust: MapTrust) -> str:
@@ -49,7 +50,7 @@ def interval_sentence(scene: Scene, title: str, trust: MapTrust) -> str:
     usual = np.nanmedian(scene.map(title).agb)
     low, high = trust.calibration.intervals.around(usual)
     sentence = (
-        f"Where this map says {usual:.0f} {UNIT}, {PERCENT} in 100 measurements would lie "
+        f"Where this map says {usual:.0f} {PLAIN_UNIT}, {PERCENT} in 100 measurements would lie "
         f"between {low:.0f} and {high:.0f}."
     )
     if trust.share_outside >= NOTABLE_SHARE:

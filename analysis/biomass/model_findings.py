@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from analysis.biomass.findings import benchmark_saturation, compared, ranked
-from analysis.biomass.map_findings import UNIT
 from analysis.biomass.results import ALL_REGIONS, Benchmark, model_title
+from analysis.words import PLAIN_UNIT
 
 
 def pareto_front(rmse: ArrayLike, samples_per_s: ArrayLike) -> np.ndarray:
@@ -46,7 +46,7 @@ def accuracy_sentence(benchmark: Benchmark) -> str:
     score = benchmark.overall
     return (
         f"At {score['n']:,} places kept for checking, {benchmark.title} is typically off by "
-        f"{score['mae']:.0f} {UNIT}, where the average is "
+        f"{score['mae']:.0f} {PLAIN_UNIT}, where the average is "
         f"{benchmark.predictions['observed'].mean():.0f}."
     )
 
@@ -74,7 +74,8 @@ def residuals_sentence(benchmark: Benchmark, by: str) -> str:
     else:
         return accuracy_sentence(benchmark)
     direction = "little" if bias < 0 else "much"
-    return f"{place}, {benchmark.title} sees {abs(bias):.0f} {UNIT} too {direction}, on average."
+    amount = f"{abs(bias):.0f} {PLAIN_UNIT}"
+    return f"{place}, {benchmark.title} sees {amount} too {direction}, on average."
 
 
 def transfer_sentence(metrics: pd.DataFrame, title: str) -> str:

@@ -99,12 +99,14 @@ class SceneMap:
     ----------
     agb, spread : (height, width) float32, NaN for nodata; `spread` is the ensemble's s.d., if any.
     credit : who made the map, if not this study.
+    year : the one that its source states, else its scene's, else the one that its files tell.
     """
 
     title: str
     agb: np.ndarray
     spread: np.ndarray | None = None
     credit: str = ""
+    year: int | None = None
 
     @property
     def mean_agb(self) -> float:

@@ -1,5 +1,6 @@
 """The cached stages of one scene: its maps, their limits, and what they are read from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -118,10 +119,15 @@ class SceneStages:
         """Any of the scene's maps at full resolution."""
         if title in self.maps:
             return AgbMap([open_raster(path) for path in self.maps[title].result()])
-        return open_ready_made(self.settings.maps[title], self.settings)
+        return open_ready_made(self.settings.maps[title], self.settings)[1]
 
     def held_out(self, title: str) -> pd.DataFrame:
         """`lon, lat, observed, predicted`: all of a study's for its own model, else the scene's."""
         if title in self._models and (benchmark := self._models[title][0].benchmark):
             return benchmark.result().predictions[["lon", "lat", "observed", "predicted"]]
         return held_out_pairs(self.scene.result(), title)
+
+
+def rank_maps(scenes: Iterable[SceneStages]) -> list[str]:
+    """The titles of all the scenes' maps, each as the first scene that holds it ranks it."""
+    return list(dict.fromkeys(title for scene in scenes for title in scene.ranking()))

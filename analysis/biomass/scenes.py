@@ -34,7 +34,9 @@ def compose_scene(
     opened = {title: AgbMap([open_raster(paths)]) for title, paths in predicted.items()}
     if taken := opened.keys() & settings.maps.keys():
         raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
-    opened |= {title: open_ready_made(source, settings) for title, source in settings.maps.items()}
+    years = dict.fromkeys(opened, settings.year)
+    for title, source in settings.maps.items():
+        years[title], opened[title] = open_ready_made(source, settings)
     rasters = {title: as_one_raster(agb_map) for title, agb_map in opened.items()}
     first = next(iter(rasters.values()))
     grid = thinned_grid(first.grid, thinning_step(first.grid))
@@ -46,7 +48,7 @@ def compose_scene(
         if np.isnan(agb).all():
             raise InputError(f"{raster.name} has no values within scene {settings.name}.")
         credit = "" if is_own else settings.credit or "made elsewhere"
-        maps.append(SceneMap(title, agb, spread, credit))
+        maps.append(SceneMap(title, agb, spread, credit, years[title]))
     imagery = _colours(settings.imagery.open(), grid) if settings.imagery else None
 
     types = dict.fromkeys(["lon", "lat", "observed"], "float64")
@@ -83,15 +85,17 @@ def held_out_pairs(scene: Scene, title: str) -> pd.DataFrame:
     return pairs[scene.footprints["held_out"]].dropna()
 
 
-def open_ready_made(source: AgbMapSource, scene: SceneSettings) -> AgbMap:
-    """A map made elsewhere, in the scene's year."""
-    years = open_agb_map(source.model_copy(update={"year": source.year or scene.year}))
+def open_ready_made(source: AgbMapSource, scene: SceneSettings) -> tuple[int | None, AgbMap]:
+    """A map made elsewhere, and its year: the one that it states, else the scene's."""
+    stated = source.year or scene.year
+    years = open_agb_map(source.model_copy(update={"year": stated}))
     if len(years) > 1:
         raise InputError(
             f"{source.name} holds the years {', '.join(map(str, years))}: "
             f"set the `year` of scene {scene.name}."
         )
-    return next(iter(years.values()))
+    ((year, agb_map),) = years.items()
+    return stated or year, agb_map
 
 
 def thinning_step(grid: Grid) -> int:

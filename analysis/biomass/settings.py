@@ -273,6 +273,11 @@ class BiomassSettings(Settings):
         given, names = set(scene.layers), dict.fromkeys(features for features, _ in self.models)
         return [name for name in names if given.issuperset(self.layer_names(name))]
 
+    def scene_year(self, scene: SceneSettings) -> int | None:
+        """The scene's own year, else that of the first layer of an input that it maps."""
+        layers = (scene.layers[self.layer_names(name)[0]] for name in self.mapped_inputs(scene))
+        return scene.year or next((layer.year for layer in layers if layer.year), None)
+
     @property
     def _in_hdf5(self) -> bool:
         return self.samples is not None and is_hdf5(Path(self.samples.path[0]))

@@ -109,15 +109,14 @@ class BiomassStages:
         return self._cache.stage("Listing the training places", training_places, **shared)
 
     def plan_scene(self, scene: SceneSettings) -> SceneStages:
-        """A scene as each model maps it. Without a year, it takes that of a model's first layer."""
-        models, years = {}, [scene.year]
+        """A scene as each model maps it."""
+        models = {}
         for (features, head), mapper in self.mappers.items():
             if features in self.settings.mapped_inputs(scene):
                 names = self.settings.layer_names(features)
                 layers: dict[str, Source] = {name: scene.layers[name] for name in names}
                 models[model_title(features, head)] = mapper, layers
-                years.append(scene.layers[names[0]].year)
-        dated = scene.model_copy(update={"year": next(filter(None, years), None)})
+        dated = scene.model_copy(update={"year": self.settings.scene_year(scene)})
         return SceneStages(self._cache, dated, models, self.footprints, self.blocks, self._device)
 
     def metrics(self) -> pd.DataFrame:

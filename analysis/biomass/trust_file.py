@@ -3,7 +3,6 @@
 docs/trust.md specifies the file.
 """
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from analysis.biomass.intervals import Calibration, Intervals
 from analysis.biomass.trust import Trust
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
-from analysis.files import replacing
+from analysis.files import file_sha256, replacing
 from analysis.io.source import Source
 
 FORMAT = 1
@@ -32,7 +31,7 @@ def trust_path(model_path: Path) -> Path:
 
 def save_trust(trust: Trust, model_path: Path) -> Path:
     """Write the trust file of the model that is saved at `model_path`, and return its path."""
-    record = {"format": FORMAT, "model_sha256": _checksum(model_path)}
+    record = {"format": FORMAT, "model_sha256": file_sha256(model_path)}
     record["threshold"] = trust.applicability.threshold
     arrays = {name: getattr(trust.applicability, name) for name in APPLICABILITY}
     if calibration := trust.calibration:
@@ -56,14 +55,19 @@ def load_trust(model_path: Path) -> Trust:
             record = json.loads(file.metadata()["ecotone_trust"])
             if record["format"] > FORMAT:
                 raise InputError(f"{path.name} was saved by a newer Ecotone: upgrade to use it.")
-            if record["model_sha256"] != _checksum(model_path):
+            if record["model_sha256"] != file_sha256(model_path):
                 raise InputError(
                     f"{path.name} is of another model than {model_path.name}: {REMEDY}."
                 )
             centre, factors, reference = map(file.get_tensor, APPLICABILITY)
+            _require_shape((len(centre),), centre, factors)
+            _require_shape((len(reference), len(centre)), reference)
+            _require_shape((), np.array(record["threshold"]))
             calibration = None
             if "coverage" in record:
-                intervals = Intervals(*map(file.get_tensor, INTERVALS))
+                knots, below, above = map(file.get_tensor, INTERVALS)
+                _require_shape((len(knots),), knots, below, above)
+                intervals = Intervals(knots, below, above)
                 coverage = pd.DataFrame(record["coverage"])
                 calibration = Calibration(intervals, coverage, record["blocks"])
             return Trust(
@@ -86,6 +90,6 @@ def _read_trust(model: Source, beside: Source) -> Trust:
     return load_trust(model.files()[0])
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _require_shape(shape: tuple[int, ...], *arrays: np.ndarray) -> None:
+    if not all(one.shape == shape and one.size and np.isfinite(one).all() for one in arrays):
+        raise ValueError("an array is empty, of another shape, or not finite")

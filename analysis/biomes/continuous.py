@@ -9,6 +9,7 @@ from analysis.errors import InputError
 from analysis.io.biomes.class_map import ClassMap
 from analysis.io.biomes.embeddings import Embeddings
 from analysis.io.dropped import dropped_cells, dropped_rows
+from analysis.spatial.tile_ground import counted_km2
 
 OUTSIDE = "tile lies outside the class map"
 
@@ -46,9 +47,11 @@ def map_biomes(
     else:
         outside = embeddings.origin[labels < 0]
         dropped = dropped_rows(outside["source"].to_numpy(), outside["row"], OUTSIDE)
+    tiles = embeddings.tiles.take(rows)
     return BiomeMap(
         classes=class_map.classes["label"].iloc[probe.classes_].tolist(),
-        tiles=embeddings.tiles.take(rows),
+        tiles=tiles,
+        counted_km2=counted_km2(tiles),
         embedding_rows=rows,
         map_label=np.searchsorted(probe.classes_, labels[rows]).astype(np.int16),
         predicted_label=probabilities.argmax(axis=1).astype(np.int16),

@@ -13,7 +13,7 @@ CLEAR_PROBABILITY = 0.8
 def biome_finding(biome_map: BiomeMap) -> str:
     """How far the embeddings agree with the map, and how much land lies between classes."""
     unclear = biome_map.probabilities.max(axis=1) < CLEAR_PROBABILITY
-    share = np.average(unclear, weights=biome_map.tiles.area_km2)
+    share = np.average(unclear, weights=biome_map.counted_km2)
     caveat = "" if biome_map.converged else " (the probe did not converge, so take these as rough)"
     return (
         f"The satellite view agrees with the map on {biome_map.accuracy:.0%} of "

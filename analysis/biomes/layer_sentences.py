@@ -5,11 +5,12 @@ import numpy as np
 from analysis.biomes.findings import CLEAR_PROBABILITY
 from analysis.biomes.results import BiomeMap
 from analysis.biomes.selection import Selection
+from analysis.words import area_text
 
 
 def layer_sentence(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> str:
     """One sentence on a layer. `shown_class` is a position in the map's classes."""
-    area_km2, classes = biome_map.tiles.area_km2, biome_map.classes
+    area_km2, classes = biome_map.counted_km2, biome_map.classes
 
     def share(chosen: np.ndarray) -> str:
         return f"{np.average(chosen, weights=area_km2):.0%}"
@@ -55,9 +56,3 @@ def selection_sentence(selection: Selection, classes: list[str], ranges: list[li
         return "Every place has a chance of each class; the sliders pick out any mixture."
     wanted = " and ".join(narrowed) if len(narrowed) < 4 else "within the chosen ranges"
     return f"{area_text(selection.area_km2)}, or {selection.share:.1%} of the map, is {wanted}."
-
-
-def area_text(area_km2: float) -> str:
-    """Such as "1,204 km²" or "0.25 km²"."""
-    decimals = 0 if area_km2 >= 100 else 4 if 0 < area_km2 < 0.1 else 2
-    return f"{area_km2:,.{decimals}f} km²"

@@ -27,6 +27,7 @@ class BiomeMap:
     Attributes
     ----------
     classes : the K names; classes that label no tile are absent.
+    counted_km2 : (n,) the tiles' areas, with shared ground counted once. Any total uses these.
     embedding_rows : (n,) each tile's row among the embeddings that were read.
     map_label, predicted_label : (n,) positions in `classes`.
     probabilities : (n, K) float32.
@@ -40,6 +41,7 @@ class BiomeMap:
 
     classes: list[str]
     tiles: Tiles
+    counted_km2: np.ndarray
     embedding_rows: np.ndarray
     map_label: np.ndarray
     predicted_label: np.ndarray

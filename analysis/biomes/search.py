@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.biomes.results import MatchedPlots
 from analysis.io.columns import fold
+from analysis.io.names import holds_words
 from analysis.io.typed_places import Place, read_places
 from analysis.spatial.sphere import distance_km
 
@@ -21,14 +22,6 @@ class Found(NamedTuple):
 
     table: pd.DataFrame
     place: Place | None = None
-
-
-def holds_words(folded_names: pd.Series, text: str) -> np.ndarray:
-    """Which names hold every word of `text`, whatever its case, accents and punctuation."""
-    found = np.full(len(folded_names), bool(fold(text)) or not text.strip())
-    for word in text.split():
-        found &= folded_names.str.contains(fold(word), regex=False).to_numpy()
-    return found
 
 
 class PlotIndex:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from analysis.files import replacing
+from analysis.files import file_sha256, replacing
 
 PACKAGE_PARENT = Path(__file__).parents[2]
 # A file this fresh could change again without its time stamp moving.
@@ -28,8 +28,7 @@ def file_checksum(path: Path, memo_folder: Path) -> str:
     if memo.exists() and len(checksum := memo.read_text(errors="replace")) == 64:
         return checksum
     settled = time.time() - status.st_ctime > SETTLED_AFTER_S
-    with path.open("rb") as stream:
-        checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+    checksum = file_sha256(path)
     if settled:
         with suppress(OSError), replacing(memo) as scratch:  # a full cache can still be read
             scratch.write_text(checksum)

@@ -70,17 +70,22 @@ class BiomassChange:
         return known, np.broadcast_to(self.cell_ha, rise.shape)[known], rise[known]
 
 
-def compare_scenes(scenes: list[Scene], years: list[int]) -> list[BiomassChange]:
+def compare_scenes(scenes: list[Scene]) -> list[BiomassChange]:
     """Group the scenes by their ground, and gather each map that a group has in several years."""
-    grounds: list[dict[int, Scene]] = []
-    for scene, year in zip(scenes, years, strict=True):
+    grounds: list[list[Scene]] = []
+    for scene in filter(_dated_maps, scenes):
         for ground in grounds:
-            if year not in ground and _overlap(scene, next(iter(ground.values()))) >= SAME_GROUND:
-                ground[year] = scene
+            is_new = _dated_maps(scene).isdisjoint(_dated_maps(*ground))
+            if is_new and _overlap(scene, ground[0]) >= SAME_GROUND:
+                ground.append(scene)
                 break
         else:
-            grounds.append({year: scene})
+            grounds.append([scene])
     return [change for ground in grounds for change in _changes(ground)]
+
+
+def _dated_maps(*scenes: Scene) -> set[tuple[str, int]]:
+    return {(one.title, one.year) for scene in scenes for one in scene.maps if one.year}
 
 
 def _overlap(*scenes: Scene) -> float:
@@ -88,22 +93,22 @@ def _overlap(*scenes: Scene) -> float:
     return float(shapely.intersection_all(boxes).area / shapely.area(boxes).min())
 
 
-def _changes(ground: dict[int, Scene]) -> list[BiomassChange]:
-    first = next(iter(ground.values()))
+def _changes(ground: list[Scene]) -> list[BiomassChange]:
+    first = ground[0]
     grid, changes = first.grid, []
     middle_column = np.arange(grid.height) * grid.width + grid.width // 2
     cell_ha = 100 * Tiles.from_grid(grid, middle_column).area_km2[:, None]
-    credits = {one.title: one.credit for scene in ground.values() for one in scene.maps}
+    credits = {one.title: one.credit for scene in ground for one in scene.maps}
     for title, credit in credits.items():
         agb = {
-            year: _onto(grid, one.agb, scene.grid)
-            for year, scene in sorted(ground.items())
+            one.year: _onto(grid, one.agb, scene.grid)
+            for scene in ground
             for one in scene.maps
-            if one.title == title
+            if one.title == title and one.year
         }
         unknown = np.isnan(sum(agb.values()))
         if len(agb) > 1 and not unknown.all():
-            agb = {year: np.where(unknown, np.nan, values) for year, values in agb.items()}
+            agb = {year: np.where(unknown, np.nan, agb[year]) for year in sorted(agb)}
             changes.append(BiomassChange(first.name, title, grid, agb, cell_ha, credit))
     return changes
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import comb
 
 from analysis.biomes.results import BiomeMap
-from analysis.change.years import YearMap
+from analysis.change.years import YearProbabilities
 from analysis.errors import InputError
 from analysis.io.dropped import join_dropped
 
@@ -123,7 +123,9 @@ class BiomeChange:
         return table
 
 
-def gather_years(biome_map: BiomeMap, maps: dict[int, YearMap], fitted: int | None) -> BiomeChange:
+def gather_years(
+    biome_map: BiomeMap, maps: dict[int, YearProbabilities], fitted: int | None
+) -> BiomeChange:
     """Compare the `maps` of other years and, as the year `fitted`, the biome map itself."""
     by_year = {year: one.probabilities for year, one in maps.items()}
     by_year = dict(
@@ -132,7 +134,7 @@ def gather_years(biome_map: BiomeMap, maps: dict[int, YearMap], fitted: int | No
     in_all = np.all([~np.isnan(one[:, 0]) for one in by_year.values()], axis=0)
     if not in_all.any():
         raise InputError("No tile has an embedding in every one of `years`; leave some years out.")
-    area_km2 = biome_map.tiles.area_km2 * in_all
+    area_km2 = biome_map.counted_km2 * in_all
     labels = np.array([one.argmax(axis=1) for one in by_year.values()], dtype=np.int16)
     first_new, chance = lasting_changes(labels)
     areas = [

@@ -4,6 +4,7 @@ import numpy as np
 
 from analysis.change.biomass import LARGE_CHANGE, BiomassChange
 from analysis.change.biomes import SETTLED_YEARS, BiomeChange
+from analysis.words import area_text
 
 FASTEST_GROWTH = 15  # Mg/ha a year, more than nearly any natural forest adds
 SAME_YEAR = "Both years are {}: move the slider to compare it with another."
@@ -58,14 +59,14 @@ def class_finding(change: BiomeChange, since: int, year: int) -> str:
         return f"No class changed in area {period}."
     opening = (
         f"{row['class']} changed most {period}: it {'grew' if row['change_km2'] > 0 else 'shrank'} "
-        f"by {_km2(abs(row['change_km2']))}"
+        f"by {area_text(abs(row['change_km2']))}"
     )
     if not change.can_last:
         return f"{opening}, which may be noise."
     lasting = np.clip(row["lasting_km2"] / row["change_km2"], 0, 1)
     return (
         f"{opening}, {lasting:.0%} of it by lasting change. It swings by "
-        f"{_km2(row['usual_km2'])} in a usual year."
+        f"{area_text(row['usual_km2'])} in a usual year."
     )
 
 
@@ -85,7 +86,3 @@ def biomass_change_finding(change: BiomassChange, since: int, year: int) -> str:
         f"{summary['before']:.0f} to {summary['after']:.0f} Mg/ha: {summary['lost']:.1%} of the "
         f"area lost over {LARGE_CHANGE} Mg/ha and {summary['gained']:.1%} gained as much, {doubt}."
     )
-
-
-def _km2(area: float) -> str:
-    return f"{area:,.{0 if area >= 100 else 2}f} km²"

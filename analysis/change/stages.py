@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.biomass.findings import ranked
+from analysis.biomass.scene_stages import rank_maps
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.stages import BiomeStages
 from analysis.cache import Cache, Stage
@@ -19,20 +19,20 @@ from analysis.study import Study
 
 def has_years(study: Study) -> bool:
     """Whether a study has embeddings, or biomass scenes, of several years."""
-    return bool((study.biomes and study.biomes.embeddings.years) or _scene_years(study))
+    return bool((study.biomes and study.biomes.embeddings.years) or _scenes_have_years(study))
 
 
-def _scene_years(study: Study) -> dict[str, int]:
-    """By name, the scenes that have a year; none unless their years differ."""
+def _scenes_have_years(study: Study) -> bool:
     if not (biomass := study.biomass):
-        return {}
-    years = {}
-    for scene in biomass.scenes:
-        first_layers = (biomass.layer_names(name)[0] for name in biomass.mapped_inputs(scene))
-        stated = [scene.year, *(scene.layers[name].year for name in first_layers)]
-        if year := next(filter(None, stated), None):
-            years[scene.name] = year
-    return years if len(set(years.values())) > 1 else {}
+        return False
+    years = {biomass.scene_year(scene) for scene in biomass.scenes}
+    by_map = {
+        (title, source.year or biomass.scene_year(scene))
+        for scene in biomass.scenes
+        for title, source in scene.maps.items()
+    }
+    titles = [title for title, year in by_map if year]
+    return len(years - {None}) > 1 or len(set(titles)) < len(titles)
 
 
 class ChangeStages:
@@ -50,6 +50,7 @@ class ChangeStages:
         self.biomass: Stage[list[BiomassChange]] | None = None
         self._stages: list[Stage] = []
         self._benchmarks = biomass.benchmarks if biomass else []
+        self._scenes = list(biomass.mapped.values()) if biomass else []
         if biomes and study.biomes and (sources := study.biomes.embeddings.years):
             own = study.biomes.embeddings.without_years
             fitted = next((year for year, source in sources.items() if source == own), None)
@@ -65,11 +66,9 @@ class ChangeStages:
                 "Comparing the years", gather_years, maps=maps, fitted=fitted, **shared
             )
             self._stages += [*maps.values(), self.biomes]
-        if biomass and (years := _scene_years(study)):
-            scenes = [biomass.scenes[name] for name in years]
-            self.biomass = cache.stage(
-                "Comparing the scenes", compare_scenes, scenes=scenes, years=list(years.values())
-            )
+        if biomass and _scenes_have_years(study):
+            scenes = list(biomass.scenes.values())
+            self.biomass = cache.stage("Comparing the scenes", compare_scenes, scenes=scenes)
             self._stages.append(self.biomass)
 
     def stages(self) -> list[Stage]:
@@ -78,15 +77,15 @@ class ChangeStages:
     def needs(self) -> list[Stage]:
         """What `biomes` and `biomass_changes()` rest on."""
         needed: list[Stage] = [self.biomes] if self.biomes else []
-        return needed + ([*self._benchmarks, self.biomass] if self.biomass else [])
+        scenes = [one.scene for one in self._scenes]
+        return needed + ([*self._benchmarks, *scenes, self.biomass] if self.biomass else [])
 
     def biomass_changes(self) -> list[BiomassChange]:
-        """Each ground's maps, those of the model with the least held-out error first."""
+        """Each ground's maps, the best first; see `rank_maps`."""
         if not self.biomass:
             return []
-        scored = ranked([stage.result() for stage in self._benchmarks])
-        ranks = {one.title: rank for rank, one in enumerate(scored)}
-        return sorted(self.biomass.result(), key=lambda one: ranks.get(one.title, len(ranks)))
+        best_first = rank_maps(self._scenes)
+        return sorted(self.biomass.result(), key=lambda one: best_first.index(one.title))
 
     def findings(self) -> list[str]:
         sentences = []

@@ -19,7 +19,7 @@ SAME_SIZE = 2  # the largest ratio of two outlines' areas
 
 
 @dataclass(frozen=True)
-class YearMap:
+class YearProbabilities:
     """(n, K) float32 `probabilities` on the biome map's tiles, NaN where the year has none."""
 
     probabilities: np.ndarray
@@ -28,13 +28,15 @@ class YearMap:
 
 def map_year(
     year: int, source: EmbeddingsSource, biome_map: BiomeMap, device: str, folder: Path
-) -> YearMap:
+) -> YearProbabilities:
     """Read a year's embeddings and apply the probe. Only the probabilities are kept."""
     with scratch_folder(folder) as scratch:
         return apply_probe(year, read_embeddings(source, scratch), biome_map, device)
 
 
-def apply_probe(year: int, embeddings: Embeddings, biome_map: BiomeMap, device: str) -> YearMap:
+def apply_probe(
+    year: int, embeddings: Embeddings, biome_map: BiomeMap, device: str
+) -> YearProbabilities:
     """Features are standardised as in the probe's own year, so that a shift of all tiles shows."""
     from analysis.biomes.probe import apply_weights
     from analysis.biomes.standardised import StandardisedRows
@@ -62,7 +64,9 @@ def apply_probe(year: int, embeddings: Embeddings, biome_map: BiomeMap, device: 
             dropped_cells(name, len(probabilities) - len(rows), "a tile of the map is missing"),
         ]
     )
-    return YearMap(probabilities, dropped.assign(reason=f"in {year}, " + dropped["reason"]))
+    return YearProbabilities(
+        probabilities, dropped.assign(reason=f"in {year}, " + dropped["reason"])
+    )
 
 
 def match_tiles(tiles: Tiles, others: Tiles) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from analysis.biomes.findings import CLEAR_PROBABILITY
-from analysis.biomes.layer_sentences import area_text
 from analysis.biomes.settings import StakesSettings
 from analysis.decisions.shares import shares_by_class
 from analysis.decisions.stakes import Stakes
+from analysis.words import area_text
 
 CAVEAT = (
     "This flags places where settling the boundary matters most. It does not overrule the official "

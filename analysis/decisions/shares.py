@@ -24,7 +24,7 @@ def class_shares(areas: gpd.GeoDataFrame, biome_map: BiomeMap, ground: Ground) -
     entropy_km2 = np.zeros(len(shapes))
     for row, shape in enumerate(progress.track(shapes)):
         mapped_km2[row] = ground.classes_in(shape)
-        tiles, inside_km2 = ground.tiles_in(biome_map.tiles, shape)
+        tiles, inside_km2 = ground.tiles_in(biome_map, shape)
         likely_km2[row] = np.einsum("t,tk->k", inside_km2, biome_map.probabilities[tiles])
         entropy_km2[row] = inside_km2 @ biome_map.entropy[tiles]
 

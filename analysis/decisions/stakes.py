@@ -71,7 +71,8 @@ def class_numbers(class_map: ClassMap, settings: StakesSettings) -> pd.DataFrame
 
 def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSettings) -> Stakes:
     """Map the step in doubt, and rank the places where it is greatest."""
-    tiles, by_zone = biome_map.tiles, class_numbers(class_map, settings)
+    tiles, area_km2 = biome_map.tiles, biome_map.counted_km2
+    by_zone = class_numbers(class_map, settings)
     numbers = by_zone[biome_map.classes].to_numpy()
     zone, dropped = _zones_of(tiles, settings.zones)
     doubt = np.zeros(len(tiles), np.float32)
@@ -84,13 +85,13 @@ def weigh_stakes(class_map: ClassMap, biome_map: BiomeMap, settings: StakesSetti
     span_km = float(np.linalg.norm(np.ptp(points, axis=0)))
     tile_km = float(np.sqrt(np.median(tiles.area_km2)))
     radius_km = settings.place_km or float(f"{max(span_km / RADII_IN_SPAN, tile_km):.1g}")
-    peaks = _peaks(points, tiles.area_km2, np.nan_to_num(doubt), radius_km)
+    peaks = _peaks(points, area_km2, np.nan_to_num(doubt), radius_km)
     records = []
     for mean, centre, members in peaks:
         if mean <= LEAST_SHARE_OF_STEP * largest:
             break
         members = members[doubt[members] > 0]
-        weights = biome_map.probabilities[members] * np.sqrt(tiles.area_km2[members, None])
+        weights = biome_map.probabilities[members] * np.sqrt(area_km2[members, None])
         lower, higher, step = _leading_pair(weights, zone[members], numbers)
         pair = [biome_map.classes[lower], biome_map.classes[higher]]
         records.append([tiles.lon[centre], tiles.lat[centre], mean, step, *pair])

@@ -17,7 +17,7 @@ from analysis.spatial.tiles import Grid
 CARBON_FRACTION = 0.47
 CO2_PER_CARBON = 44 / 12
 HECTARES_PER_KM2 = 100
-TOO_FEW = f"fewer than {LEAST_PLACES} held-out footprints test this map"
+UNTESTED = f"fewer than {LEAST_PLACES} held-out footprints test this map"
 TOO_FAR = "the footprints that test this map are too far from this area"
 MEASURED = ["covered_ha", "outside_applicability", "mean_agb", "bias", "margin", "no_interval"]
 
@@ -100,7 +100,7 @@ def _measure(shape: shapely.Geometry, year_map: YearMap) -> tuple | None:
                 patches.append(patches_of(grid, area_km2, errors.size.at(agb)))
     if not covered_km2:
         return None
-    mean, bias, margin, reason = total / covered_km2, np.nan, np.nan, TOO_FEW
+    mean, bias, margin, reason = total / covered_km2, np.nan, np.nan, UNTESTED
     if errors:
         margin = errors.margin(Patches(*map(np.concatenate, zip(*patches, strict=True))), mean)
         bias, reason = (np.nan, TOO_FAR) if np.isnan(margin) else (errors.bias_at(mean), "")

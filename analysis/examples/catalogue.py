@@ -8,7 +8,7 @@ from analysis.cache import Cache
 from analysis.errors import InputError
 from analysis.examples import downloads
 from analysis.examples.recipes import prepared_folder
-from analysis.study import Study, read_study
+from analysis.study import Study, read_study, study_file
 
 EXAMPLE_NAMES = ("brazil", "us-birds", "agbref", "biomass", "simulated")
 
@@ -44,8 +44,7 @@ def load_study(study: str | Path, cache: Cache) -> Study:
     if not path.exists():
         examples = ", ".join(EXAMPLE_NAMES)
         raise InputError(f"{study}: no such study file, and not an example ({examples}).")
-    path = path / "study.toml" if path.is_dir() else path
-    return read_study(path, examples=lambda name: prepare_example(name, cache))
+    return read_study(study_file(path), examples=lambda name: prepare_example(name, cache))
 
 
 def _known(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from analysis.errors import InputError
-from analysis.io.biomass.reference import read_regions
+from analysis.io.regions import read_regions
 from analysis.io.shapes import cut_at_antimeridian
 from analysis.io.tables import TableSource
 
@@ -58,7 +58,7 @@ def read_area(source: TableSource) -> Area:
     """A file of shapes or points, or a `path` that reads `west,south,east,north` in degrees."""
     text = source.name
     if not re.fullmatch(r"[-+\d.,\s]+", text):
-        shapes = read_regions(source).geometry.to_numpy().copy()
+        shapes = read_regions(source).places.geometry.to_numpy().copy()
         polygons = shapely.get_dimensions(shapes) == 2
         shapes[polygons] = cut_at_antimeridian(shapes[polygons])
         if shapely.is_missing(shapes).all():

@@ -12,7 +12,7 @@ from analysis import progress
 from analysis.cache.stage import RESUMABLE_FOR_S
 from analysis.errors import InputError
 from analysis.fetch.remote import CONNECTIONS, Piece, failure
-from analysis.files import locked, replacing
+from analysis.files import file_sha256, locked, replacing
 
 WORKSHOP = ".ecotone-partial"
 
@@ -126,10 +126,8 @@ def _tidy(jobs: Sequence[Job], folder: Path) -> None:
 def _finish(job: Job, folder: Path) -> None:
     part = job.part(folder)
     try:
-        if job.sha256:
-            with part.open("rb") as stream:
-                if hashlib.file_digest(stream, "sha256").hexdigest() != job.sha256:
-                    raise failure(job.pieces[0].remote.address, "it does not match its checksum")
+        if job.sha256 and file_sha256(part) != job.sha256:
+            raise failure(job.pieces[0].remote.address, "it does not match its checksum")
         if not job.is_done():
             with replacing(job.path) as scratch:
                 (job.convert or Path.replace)(part, scratch)

@@ -40,6 +40,15 @@ def locate(table: Table, source: TableSource) -> tuple[Table, np.ndarray, np.nda
     return table.drop(missing, "no coordinates"), lon[~missing], lat[~missing]
 
 
+def locate_shapes(table: Table, source: TableSource) -> tuple[Table, np.ndarray]:
+    """As `locate`, but gives the rows' shapes in degrees, or their points if they have none."""
+    if source.lon or source.lat or (shapes := read_shapes(table, source)) is None:
+        table, lon, lat = locate(table, source)
+        return table, shapely.points(lon, lat)
+    missing = shapely.is_missing(shapes)
+    return table.drop(missing, "no coordinates"), shapes[~missing]
+
+
 def read_coordinates(table: Table, source: TableSource) -> tuple[np.ndarray, np.ndarray]:
     """Each row's lon and lat, both NaN if unknown. A row with a shape lies at its centroid."""
     if source.lon or source.lat or (shapes := read_shapes(table, source)) is None:

@@ -40,3 +40,12 @@ def is_side_file(path: Path) -> bool:
         return True
     shapes = (path.with_name(path.stem.removesuffix(".shp") + end) for end in (".shp", ".SHP"))
     return name.endswith((*SHAPEFILE_PARTS, *SHAPEFILE_EXTRAS)) and any(map(Path.exists, shapes))
+
+
+def own_side_files(path: Path) -> list[Path]:
+    """The side files that are of no use without `path`, in any letter case."""
+    suffix = path.suffix.lower()
+    endings = {".shp": SHAPEFILE_PARTS | SHAPEFILE_EXTRAS, ".npy": {SCALES}}.get(suffix)
+    endings = endings or WORLD_FILES | {suffix + ending for ending in (*GDAL_EXTRAS, ".ovr")}
+    beside = (part for part in path.parent.iterdir() if part.name.startswith(path.stem))
+    return [part for part in beside if part.name.removeprefix(path.stem).lower() in endings]

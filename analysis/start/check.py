@@ -58,7 +58,7 @@ class Report:
         """A sentence for each input and reason."""
         sampled = {source.name for source, reading in self.readings if reading.is_sample}
         return [
-            f"{count:,} of {'the sample of ' * (name in sampled)}{name}: {reason}."
+            f"{name}{', in a sample' * (name in sampled)}: {reason} ({count:,})."
             for name, ledger in self.ledgers.items()
             for reason, count in ledger.groupby("reason", sort=False)["count"].sum().items()
         ]

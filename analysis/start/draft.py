@@ -11,9 +11,8 @@ from analysis.errors import InputError
 from analysis.examples.catalogue import describe_example
 from analysis.start.roles import ROLES
 from analysis.start.survey import Input
-from analysis.study import Study
+from analysis.study import STUDY_FILE, Study
 
-STUDY_FILE = "study.toml"
 MOST_SCENE_CELLS = 2048**2  # a larger raster is mapped only when the user asks
 MOST_LABEL_LETTERS = 22
 OPENING = [
@@ -81,10 +80,8 @@ def draft_study(inputs: list[Input], title: str, base: str = "", folds: int | No
     _add_biomass(draft, by_role)
     _add_validation(draft, by_role, example)
 
-    names = [one.name for one in draft.used]
-    description = f"From {', '.join(names[:4])}{' and more' * bool(names[4:])}"
-    description += f", added to “{example.title}”." if base else "."
-    draft.lines[len(OPENING) + 2 : 0] = [f"description = {_toml(description)}"] * bool(names)
+    description = _describe(draft) + (f", added to “{example.title}”." if base else ".")
+    draft.lines[len(OPENING) + 2 : 0] = [f"description = {_toml(description)}"] * bool(draft.used)
     draft.unused = [(one, reason) for one, reason in draft.unused if one not in draft.used]
     placed = [*draft.used, *(one for one, _ in draft.unused)]
     left = [
@@ -96,6 +93,17 @@ def draft_study(inputs: list[Input], title: str, base: str = "", folds: int | No
     comments = [f"#   {one.name}: {reason or 'it has no role'}." for one, reason in left]
     draft.lines += ["", "# Not used:"] * bool(left) + [*map(_printable, comments)]
     return draft
+
+
+def _describe(draft: Draft) -> str:
+    """What the study does. It is the subtitle of its slides and of its report."""
+    tested = ", tested on species plots" * any(one.role == "plots" for one in draft.used)
+    subjects = {
+        "[biomes]": f"Continuous biomes from satellite embeddings{tested}",
+        "[biomass]": "Biomass models, tested on held-out places",
+        "[validation]": "Biomass maps against field measurements",
+    }
+    return ". ".join(subject for section, subject in subjects.items() if section in draft.lines)
 
 
 def _best_first(inputs: list[Input]) -> list[Input]:

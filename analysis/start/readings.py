@@ -14,10 +14,11 @@ from analysis.biomass.settings import WeightsSource
 from analysis.errors import InputError
 from analysis.io.biomass.agb_maps import AgbMapSource, open_agb_map
 from analysis.io.biomass.agbd import list_parts
+from analysis.io.biomass.exclusions import ExclusionSource, read_exclusions
 from analysis.io.biomass.footprints import read_footprints
 from analysis.io.biomass.gedi import is_granule
 from analysis.io.biomass.predictions import PredictionsSource, read_predictions
-from analysis.io.biomass.reference import ReferenceSource, read_reference, read_regions
+from analysis.io.biomass.reference import ReferenceSource, read_reference
 from analysis.io.biomass.sample_tables import SamplesSource
 from analysis.io.biomes.class_map import ClassMapSource, read_class_map
 from analysis.io.biomes.embeddings import EmbeddingsSource, read_embeddings
@@ -26,10 +27,12 @@ from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
 from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.rasters import Raster, RasterSource, open_mosaics
+from analysis.io.regions import read_regions
 from analysis.io.sampling import sample_of, sampling
 from analysis.io.source import Source
 from analysis.io.tables import TableSource
 from analysis.spatial.grids import degree_bounds
+from analysis.words import counted
 
 SAMPLE_BYTES = 2**27
 SAMPLE_GRANULES = 4
@@ -73,11 +76,6 @@ def size_bytes(source: Source) -> int:
     return sum(path.stat().st_size for path in source.content_files())
 
 
-def counted(count: int, noun: str) -> str:
-    """As in "1 plot" and "1,200 plots"."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
-
-
 def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
     match source:
         case EmbeddingsSource():
@@ -112,8 +110,11 @@ def _read(source: Source, scratch: Path, arguments: dict[str, Any]) -> Reading:
             return Reading("Predictions", counted(len(pairs.frame), "pair"), pairs)
         case WeightsSource():
             source.files()
+        case ExclusionSource():
+            read_exclusions(source)
         case TableSource():
-            read_regions(source)
+            regions = read_regions(source)
+            return Reading("Places", counted(len(regions.places), "place"), regions)
         case _ if is_hdf5(source.files()[0]):  # patches that go with AGBD
             pass
         case RasterSource():

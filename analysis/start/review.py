@@ -8,11 +8,11 @@ from analysis.errors import InputError
 from analysis.examples.catalogue import fetch_example, prepare_example
 from analysis.io.rasters import RasterSource
 from analysis.start.check import Checker, Report
-from analysis.start.draft import STUDY_FILE, Draft, draft_study
+from analysis.start.draft import Draft, draft_study
 from analysis.start.readings import Reading
 from analysis.start.roles import found_columns
 from analysis.start.survey import Input
-from analysis.study import parse_study
+from analysis.study import STUDY_FILE, parse_study
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from analysis.errors import InputError
 from analysis.examples.catalogue import EXAMPLE_NAMES
 from analysis.home import home_folder
 from analysis.io.columns import fold
-from analysis.start.draft import STUDY_FILE, Draft
+from analysis.start.draft import Draft
 from analysis.start.uploads import uploads_folder
+from analysis.study import STUDY_FILE
 
 
 def stored_studies() -> list[Path]:

@@ -116,12 +116,12 @@ def _files(folder: Path) -> Iterator[Path]:
             if not ((path / RECORD).exists() or path.is_symlink() or path.name == "__MACOSX"):
                 yield from _files(path)
         elif path.exists() and not (
-            path.suffix.lower() == ".toml" or is_side_file(path) or _is_land_mask(path)
+            path.suffix.lower() == ".toml" or is_side_file(path) or is_land_mask(path)
         ):
             yield path
 
 
-def _is_land_mask(path: Path) -> bool:
+def is_land_mask(path: Path) -> bool:
     """TESSERA names them as it names its GeoTIFFs of embeddings."""
     is_named_so = path.name.lower().startswith("grid_") and path.suffix.lower() == ".tiff"
     return is_named_so and len(getattr(attempt(open_raster, path), "bands", "")) == 1

@@ -23,7 +23,8 @@ from analysis.home import home_folder
 from analysis.io.formats.catalogue import format_of
 from analysis.io.formats.delimited import DAMAGED_ARCHIVE
 from analysis.io.formats.vetting import vet
-from analysis.io.side_files import SHAPEFILE_PARTS
+from analysis.io.side_files import own_side_files
+from analysis.start.survey import is_land_mask
 
 MOST_BYTES = 20 * 10**9  # of one delivery, as sent and again as unpacked
 MOST_FILES = 10_000
@@ -45,10 +46,14 @@ def uploads_folder() -> Path:
 def remove_upload(files: list[Path]) -> None:
     """Delete waiting files, with their side files."""
     for path in files:
-        ends = {*SHAPEFILE_PARTS} if path.suffix.lower() == ".shp" else {".tfw"}
-        for part in [*path.parent.iterdir()]:
-            if part == path or (part.stem == path.stem and part.suffix.lower() in ends):
-                part.unlink()
+        for part in [path, *own_side_files(path)]:
+            part.unlink(missing_ok=True)
+    # A TESSERA land mask serves its tile in every year, so it goes with the last of them.
+    gone = {path.stem for path in files if path.suffix == ".npy"}
+    gone -= {path.stem for path in uploads_folder().rglob("*.npy")}
+    for path in [*uploads_folder().rglob("*.tiff")]:
+        if path.stem in gone and is_land_mask(path):
+            path.unlink()
 
 
 class Delivery:

@@ -9,8 +9,10 @@ import pandas as pd
 from analysis.saturation import reads, saturation
 from analysis.validation.comparison import Comparison
 from analysis.validation.scores import binned_means, rmse_differences, score_maps
+from analysis.words import counted, joined, number_text
 
 DISTANT_YEARS = 3
+MOST_NAMED = 4  # maps in one sentence
 SLIGHT_RATIO = 0.97  # of two RMSEs
 
 
@@ -41,6 +43,10 @@ class Assessment:
     def differences(self) -> pd.DataFrame:
         return rmse_differences(self.observed, self.predicted, self.seed)
 
+    def exceeds(self, agb: float) -> bool:
+        """Whether the reference or any map goes above `agb`."""
+        return bool((self.observed > agb).any() or (self.predicted > agb).any(axis=None))
+
     def finding(self) -> str:
         """How close the one map is, or whether the best map is clearly closer than the next."""
         titles, noun = self.comparison.titles, self.comparison.noun
@@ -48,10 +54,10 @@ class Assessment:
             if len(self.comparison.shared_rows(self.maps)):
                 return f"No reference {noun} passes these filters."
             return f"These maps share no reference {noun}, so they can only be scored apart."
-        where = f"On {len(self.rows):,} reference {noun}{'s' * (len(self.rows) > 1)}"
+        where = f"On {counted(len(self.rows), f'reference {noun}')}"
         best, *others = self.ranking.itertuples()
         if not others:
-            fit = f" (R² {_minus(f'{best.r2:.2f}')})" if np.isfinite(best.r2) else ""
+            fit = f" (R² {number_text(best.r2, '.2f')})" if np.isfinite(best.r2) else ""
             return (
                 f"{where}, {titles[best.map]} has an RMSE of {best.rmse:.1f} Mg/ha{fit} "
                 f"and {reads(best.me, 1)} on average."
@@ -60,13 +66,17 @@ class Assessment:
         figures = f"RMSE {best.rmse:.1f} against {others[0].rmse:.1f} Mg/ha"
         low, high = self.leading_pair()[["low", "high"]]
         if np.isnan(low):
-            return f"{where}, too few to rank them, {first} and {second} have {figures}."
-        if low <= 0 <= high:
+            verdict = f"too few to rank them, {first} and {second} have {figures}"
+        elif low <= 0 <= high:
             place = " for first place" * (len(others) > 1)
-            return f"{where}, {first} and {second} are tied{place}: {figures} is within chance."
-        rest = ", the next best" * (len(others) > 1)
-        degree = "slightly " * (best.rmse > SLIGHT_RATIO * others[0].rmse)
-        return f"{where}, {first} is {degree}more accurate than {second}{rest}: {figures}."
+            verdict = f"{first} and {second} are tied{place}: {figures} is within chance"
+        else:
+            place = ", the next best" * (len(others) > 1)
+            degree = "slightly " * (best.rmse > SLIGHT_RATIO * others[0].rmse)
+            verdict = f"{first} is {degree}more accurate than {second}{place}: {figures}"
+        rest = [f"{titles[one.map]} ({one.rmse:.1f})" for one in others[1:]]
+        behind = f" Behind them: {joined(rest)}." if rest and len(self.maps) <= MOST_NAMED else ""
+        return f"{where}, {verdict}.{behind}"
 
     def interval(self) -> str:
         """The RMSE difference between the two best maps; "" without two, or with too few cells."""
@@ -74,7 +84,7 @@ class Assessment:
             return ""
         one, other = (self.comparison.titles[pair[key]] for key in ("map", "other"))
         difference, low, high = (
-            _minus(f"{pair[key]:+.1f}") for key in ("difference", "low", "high")
+            number_text(pair[key], "+.1f") for key in ("difference", "low", "high")
         )
         return (
             f"The RMSE of {one} minus that of {other} is {difference} Mg/ha "
@@ -108,15 +118,5 @@ class Assessment:
     def leading_pair(self) -> pd.Series:
         """The row of `differences` of the two best maps."""
         leaders = self.ranking["map"].tolist()[:2]
-        return self.differences[self.differences[["map", "other"]].isin(leaders).all(axis=1)].iloc[
-            0
-        ]
-
-
-def joined(parts: list[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def _minus(number: str) -> str:
-    return number.replace("-", "−")
+        is_theirs = self.differences[["map", "other"]].isin(leaders).all(axis=1)
+        return self.differences[is_theirs].iloc[0]

@@ -1,6 +1,5 @@
 """Which reference cells count, and how far each lies from where a model was trained."""
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -8,6 +7,7 @@ from scipy.spatial import KDTree
 
 from analysis.errors import InputError
 from analysis.io.biomass.reference import Reference
+from analysis.io.regions import Regions
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.sphere import distance_km, equal_area_km, unit_vectors
 from analysis.validation.settings import FilterSettings
@@ -52,14 +52,14 @@ def filter_cells(
     return reference
 
 
-def training_distances(reference: Reference, regions: gpd.GeoDataFrame) -> pd.DataFrame:
+def training_distances(reference: Reference, regions: Regions) -> pd.DataFrame:
     """Kilometres from each cell's centre to the nearest of `regions` (polygons or points).
 
     `true` is on the ellipsoid. `cea` is in the cylindrical equal-area plane, as in the biomass
     paper: away from the equator it shrinks north–south distances and stretches the others.
     """
     lon, lat = reference.cells[["lon", "lat"]].to_numpy().T
-    shapes = regions.geometry.to_numpy()
+    shapes = regions.places.geometry.to_numpy()
     is_point = shapely.get_dimensions(shapes) == 0
     true_km = np.full(len(lon), np.inf)
     if is_point.any():

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.biomes.search import holds_words
 from analysis.io.columns import fold
+from analysis.io.names import holds_words
 from analysis.io.typed_places import read_places
 from analysis.spatial.sphere import distance_km
 from analysis.validation.comparison import Comparison

@@ -1,5 +1,6 @@
 """The cached stages of `[validation]`."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.files import replacing
 from analysis.io.biomass.agb_maps import AgbMap, AgbMapSource
-from analysis.io.biomass.reference import read_reference, read_regions
+from analysis.io.biomass.reference import read_reference
+from analysis.io.dropped import join_dropped
 from analysis.io.rasters import Raster, open_raster
+from analysis.io.regions import Regions, read_regions
 from analysis.spatial.zonal import cell_squares
 from analysis.validation.assessment import Assessment
 from analysis.validation.cell_means import ScenePaths, average_map, open_years
@@ -36,6 +39,7 @@ class ValidationStages:
     ) -> None:
         self.settings = settings
         self._files: dict[str, AgbMapSource | Stage[ScenePaths]] = {}
+        self._own: set[str] = set()
         columns, trained_at = {}, []
         titles = {name: one.label or name for name, one in settings.maps.items()}
         for name, one in settings.maps.items():
@@ -47,6 +51,7 @@ class ValidationStages:
             if head := one.head if isinstance(one, ModelMap) else one.trained_as:
                 if biomass is None:
                     raise InputError(f"validation.maps.{name} needs a [biomass] section.")
+                self._own.add(name)
                 of_fold_model = isinstance(one, ModelMap | FoldModelMap)
                 trained_at.append(biomass.training_places(head, of_fold_model))
                 if isinstance(one, ModelMap):
@@ -73,7 +78,7 @@ class ValidationStages:
             )
             for name, files in self._files.items()
         }
-        self.regions: Stage[gpd.GeoDataFrame] | None = None
+        self.regions: Stage[Regions] | None = None
         self.distances: Stage[pd.DataFrame] | None = None
         if settings.training_regions:
             self.regions = cache.stage(
@@ -107,6 +112,12 @@ class ValidationStages:
         rows = comparison.shared_rows(maps, subset)
         return Assessment(comparison, maps, rows, self.settings.seed)
 
+    def origin(self, maps: Sequence[str]) -> str:
+        """Which of these maps come from no model of the study; "" if all do."""
+        titles = self.comparison.result().titles
+        made = ", ".join(titles[name] for name in maps if name not in self._own)
+        return f"Made elsewhere, and only scored by Ecotone: {made}." if made else ""
+
     def findings(self) -> list[str]:
         assessment = self.assess()
         remarks = [assessment.saturation(), assessment.year_gap()]
@@ -127,7 +138,8 @@ class ValidationStages:
         }
 
     def dropped(self) -> pd.DataFrame:
-        return self.comparison.result().dropped
+        readers = filter(None, [self.comparison, self.regions])
+        return join_dropped(stage.result().dropped for stage in readers)
 
     def write_maps(self, folder: Path) -> None:
         comparison = self.comparison.result()

@@ -19,9 +19,10 @@ def init(
     ] = "",
 ) -> None:
     """Work out what the files in a folder are, and write a study.toml for them."""
-    from analysis.start.draft import STUDY_FILE, already_there, draft_study
+    from analysis.start.draft import already_there, draft_study
     from analysis.start.roles import ROLES
     from analysis.start.survey import survey
+    from analysis.study import STUDY_FILE
 
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")

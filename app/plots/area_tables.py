@@ -5,8 +5,8 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from analysis.biomes.layer_sentences import area_text
 from analysis.decisions.shares import shares_by_class
+from analysis.words import area_text
 from app.assets import asset
 from app.plots.markup import savable, stats_html, table_html
 from app.plots.theme import GREY, LINE

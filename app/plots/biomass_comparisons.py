@@ -7,6 +7,7 @@ from bokeh.plotting import figure
 
 from analysis.biomass.findings import benchmark_saturation
 from analysis.biomass.results import ALL_REGIONS, INPUTS, PROTOCOLS, REGION_PROTOCOLS, Benchmark
+from analysis.words import number_text
 from app.plots.biomass_scores import (
     FRONT_KEY,
     by_protocol,
@@ -90,3 +91,14 @@ def protocol_chart(
 
 def _regions(metrics: pd.DataFrame) -> pd.Series:
     return metrics["region"].replace(ALL_REGIONS, "All regions")
+
+
+def headlines(best: Benchmark) -> dict[str, str]:
+    """The figures that open a page or a chapter, by label."""
+    score = best.overall
+    figures = {"test samples": f"{score['n']:,}", "RMSE, Mg/ha": f"{score['rmse']:.1f}"}
+    if pd.notna(score["r2"]):
+        figures["R²"] = number_text(score["r2"], ".2f")
+    if densest := benchmark_saturation(best):
+        figures["bias in the densest tenth, Mg/ha"] = number_text(densest.bias, "+.0f")
+    return figures

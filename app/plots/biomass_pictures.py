@@ -8,12 +8,12 @@ from html import escape
 import numpy as np
 from bokeh.palettes import interp_palette
 
-from analysis.biomass.findings import share_text
 from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_files import SceneLayer
 from analysis.biomass.scene_trust import MapTrust
 from analysis.spatial.tiles import Grid
+from analysis.words import number_text, share_text
 from app.plots.figures import round_up
 from app.plots.images import pack, rgb, shade
 from app.plots.markup import legend_html, ramp_html
@@ -162,7 +162,7 @@ def picture_legend(picture: Picture) -> str:
     """The legend, as HTML."""
     if not picture.ramp:
         return f'<p class="note">{escape(picture.unit)}</p>'
-    low, high = (f"{end:g}".replace("-", "−") for end in (picture.low, picture.high))
+    low, high = (number_text(end, "g") for end in (picture.low, picture.high))
     marks = legend_html(picture.marks) if picture.marks else ""
     return ramp_html(picture.unit, picture.ramp, low, high) + marks
 

@@ -114,3 +114,12 @@ def describe_tile(biome_map: BiomeMap, tile: int) -> list[HoverLine]:
         HoverLine("Map label", biome_map.classes[biome_map.map_label[tile]]),
         HoverLine("Entropy", f"{biome_map.entropy[tile]:.2f}"),
     ]
+
+
+def biome_headlines(biome_map: BiomeMap) -> dict[str, str]:
+    """The figures that open a page or a chapter, by label."""
+    return {
+        "tiles": f"{len(biome_map.tiles):,}",
+        "match the map": f"{biome_map.accuracy:.1%}",
+        "mean entropy": f"{biome_map.mean_entropy:.2f}",
+    }

@@ -147,6 +147,12 @@ def biomass_pictures(change: BiomassChange, since: int, year: int) -> tuple[Pict
     )
 
 
+def agb_lines(change: BiomassChange, cell: tuple[int, int]) -> list[HoverLine]:
+    """A cell's biomass in each year."""
+    values = {str(year): agb[cell] for year, agb in change.agb.items()}
+    return [HoverLine(year, f"{agb:.0f} Mg/ha") for year, agb in values.items() if np.isfinite(agb)]
+
+
 def change_histogram(change: BiomassChange, since: int, year: int, height: int = 260) -> figure:
     """The area by its change in biomass, with the limits of a large change."""
     end = _scales(change)[1]

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.export import table_as_csv
+from analysis.words import number_text
 
 SIMULATED = '<span class="badge simulated">Simulated data</span>'
 PUBLISHED = '<span class="badge published">Published</span>'
@@ -46,7 +47,7 @@ def table_html(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) ->
             text = "–"
         elif numeric and tag == "td":
             usual = ".3f" if pd.api.types.is_float_dtype(frame[name]) else ","
-            text = format(value, (formats or {}).get(name, usual)).replace("-", "−")
+            text = number_text(value, (formats or {}).get(name, usual))
         else:
             text = str(value)
         return f'<{tag} class="{"number" * numeric}">{escape(text)}</{tag}>'

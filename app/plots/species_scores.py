@@ -11,6 +11,7 @@ from bokeh.plotting import figure
 
 from analysis.biomes.gains import PARTS, quartile_means
 from analysis.biomes.results import REPRESENTATIONS, SpeciesScores
+from analysis.words import number_text
 from app.plots.charts import TEXT, named_ticks, render_chart
 from app.plots.places import km_text
 from app.plots.theme import ACCENT, GREY, INK, MUTED, SANS, SERIES, WARNING
@@ -42,7 +43,7 @@ BAR = {"color": INK, "line_width": 2.5}
 
 def signed(gain: float) -> str:
     """A difference in AUC with its sign; a dash for NaN."""
-    return "–" if np.isnan(gain) else f"{gain:+z.3f}".replace("-", "−")
+    return "–" if np.isnan(gain) else number_text(gain, "+z.3f")
 
 
 def auc_chart(scores: SpeciesScores, named: bool = False) -> figure:

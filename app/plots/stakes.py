@@ -12,6 +12,7 @@ from analysis.spatial.mercator import Bounds, project
 from app.plots.biome_layers import AGREEMENT, Layer
 from app.plots.images import pack, rgb, shade
 from app.plots.places import place_text
+from app.plots.pointer import HoverLine
 from app.plots.sketch import add_badges
 from app.plots.theme import UNCERTAINTY
 
@@ -24,6 +25,12 @@ def stakes_layer(stakes: Stakes, settings: StakesSettings) -> Layer:
     pixels = np.where(np.isnan(doubt), pack(rgb([AGREEMENT])), shade(doubt, UNCERTAINTY, 0, top))
     unit = f" ({step_unit(settings)})" * bool(settings.unit)
     return Layer(pixels, f"Step in doubt{unit}", UNCERTAINTY, ("0", f"{top:g}"))
+
+
+def doubt_lines(stakes: Stakes, tile: int) -> list[HoverLine]:
+    """A tile's step in doubt, if it has one, to about a hundredth of the largest step."""
+    doubt, decimals = stakes.step_in_doubt[tile], 2 - int(np.log10(stakes.largest_step or 1))
+    return [] if np.isnan(doubt) else [HoverLine("Step in doubt", f"{doubt:.{max(decimals, 0)}f}")]
 
 
 def add_ranks(plot: figure, stakes: Stakes, bounds: Bounds) -> list[GlyphRenderer]:

@@ -1,5 +1,6 @@
 """The figures of the Validation page."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -17,6 +18,8 @@ from analysis.validation.comparison import Comparison
 from app.plots.figures import new_figure, round_up
 from app.plots.images import pack, rgb, shade
 from app.plots.maps import map_figure
+from app.plots.markup import legend_html
+from app.plots.pointer import HoverLine
 from app.plots.points import Points
 from app.plots.theme import ACCENT, BIOMASS, DIVERGING, GREY, INK, LAND, MUTED, SANS, SERIES
 
@@ -155,3 +158,17 @@ class CellFigures:
         shared: dict[str, Any] = {"source": self._bins[name], "line_color": line_colour}
         plot.line("reference", "mean", line_width=1.8, **shared)
         return plot.scatter("reference", "mean", size=7, fill_color=fill_colour, **shared)
+
+
+def cell_lines(comparison: Comparison, position: int) -> list[HoverLine]:
+    """A cell's reference, and the value of each map that has one."""
+    maps = comparison.at(position).dropna(subset="agb")
+    reference = ("Reference", comparison.cells["agb"].iloc[position])
+    pairs = [reference, *zip(maps["title"], maps["agb"], strict=True)]
+    return [HoverLine(title, f"{agb:,.0f} Mg/ha") for title, agb in pairs]
+
+
+def maps_legend(comparison: Comparison, maps: Sequence[str]) -> str:
+    """The colours of some maps."""
+    colours = map_colours(comparison)
+    return legend_html({comparison.titles[name]: colours[name] for name in maps})

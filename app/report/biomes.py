@@ -6,7 +6,13 @@ from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.findings import biome_finding
 from analysis.biomes.layer_sentences import layer_sentence
 from analysis.biomes.results import BiomeMap
-from app.plots.biome_layers import Layer, add_boundaries, biome_layer, describe_tile
+from app.plots.biome_layers import (
+    Layer,
+    add_boundaries,
+    biome_headlines,
+    biome_layer,
+    describe_tile,
+)
 from app.plots.images import TileLayer
 from app.plots.maps import map_figure
 from app.plots.markup import legend_html, ramp_html
@@ -58,12 +64,7 @@ def biome_chapter(biome_map: BiomeMap, drawing: BiomeDrawing) -> Chapter:
                 [panel("entropy")],
             ),
         ],
-        {
-            "tiles": f"{len(biome_map.tiles):,}",
-            "classes": f"{len(biome_map.classes):,}",
-            "match the map": f"{biome_map.accuracy:.1%}",
-            "mean entropy": f"{biome_map.mean_entropy:.2f}",
-        },
+        biome_headlines(biome_map),
     )
 
 

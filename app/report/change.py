@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap
 from analysis.change import findings
@@ -11,7 +9,6 @@ from analysis.change.biomass import LARGE_CHANGE, BiomassChange
 from analysis.change.biomes import BiomeChange
 from app.plots import change as plots
 from app.plots.markup import legend_html, table_html
-from app.plots.pointer import HoverLine
 from app.report.biomes import tile_panel
 from app.report.blocks import Chapter, Figure, Panel, Table
 from app.report.scenes import picture_panel
@@ -61,13 +58,7 @@ def biomass_change_chapter(change: BiomassChange) -> Chapter:
     since, year = change.years[0], change.years[-1]
     finding = findings.biomass_change_finding(change, since, year)
 
-    def describe(cell: tuple[int, int]) -> list[HoverLine]:
-        values = {str(year): agb[cell] for year, agb in change.agb.items()}
-        return [
-            HoverLine(year, f"{agb:.0f} Mg/ha") for year, agb in values.items() if np.isfinite(agb)
-        ]
-
-    hover = grid_cells(change.grid, describe)
+    hover = grid_cells(change.grid, partial(plots.agb_lines, change))
     pictures = plots.biomass_pictures(change, since, year)
     maps = f"The maps of {change.title}" + f", made by {change.credit}" * bool(change.credit)
     return Chapter(

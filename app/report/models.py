@@ -17,17 +17,14 @@ def models_chapter(stages: BiomassStages) -> Chapter:
     """Scores on samples that the models never saw, their errors, and how they transfer."""
     benchmarks = [stage.result() for stage in stages.benchmarks]
     best, *others = findings.ranked(benchmarks)
-    colours, score = model_colours(benchmarks), best.overall
+    colours = model_colours(benchmarks)
     plainly = model_findings.accuracy_sentence(best)
-    headlines = {"test samples": f"{score['n']:,}", "RMSE, Mg/ha": f"{score['rmse']:.1f}"}
-    if densest := findings.benchmark_saturation(best):
+    if findings.benchmark_saturation(best):
         plainly += " " + model_findings.residuals_sentence(best, "agb").replace(best.title, "it")
-        headlines["bias in the densest tenth, Mg/ha"] = f"{densest.bias:+.0f}".replace("-", "−")
-    listed = sorted(benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"]))
     scores = Table(
         "Scores on the test samples",
         SCORES_KEY + (TOP_TENTH_KEY if benchmarks[1:] else f" {best.title}."),
-        table_html(compared.scores_table(listed), compared.FORMATS),
+        table_html(compared.scores_table(findings.best_first(benchmarks)), compared.FORMATS),
     )
     blocks: list[Block] = [
         scores,
@@ -35,7 +32,7 @@ def models_chapter(stages: BiomassStages) -> Chapter:
         *_comparisons(stages, benchmarks, colours),
     ]
     finding = findings.models_finding(benchmarks)
-    return Chapter("Estimating biomass", plainly, finding, blocks, headlines)
+    return Chapter("Estimating biomass", plainly, finding, blocks, compared.headlines(best))
 
 
 def _errors(shown: list[Benchmark], colours: dict[str, str]) -> Iterator[Figure]:

@@ -10,9 +10,9 @@ import tomlkit
 from rich.filesize import decimal
 
 from analysis.examples import downloads
-from analysis.io.dropped import count_dropped, join_dropped
+from analysis.io.dropped import count_dropped
 from analysis.pipeline import Pipeline
-from analysis.study import Study
+from analysis.study import Study, study_file
 
 CHECKSUM_DIGITS = 16
 
@@ -27,7 +27,7 @@ def command(study: Study, source: str | Path, report: str) -> str:
     """Lines for a shell, given an example's name or the study's file, and the report's name."""
     example = source if isinstance(source, str) else study.base
     if isinstance(source, Path):
-        source = "study.toml" if source.is_dir() else source.name
+        source = study_file(source).name
     # A leading dash would be read as an option.
     source, report = ("./" * name.startswith("-") + name for name in (source, report))
     fetch = f"ecotone fetch {example}\n" if example and downloads.registered(example) else ""
@@ -51,7 +51,7 @@ def settings_text(study: Study) -> str:
 
 def left_out(pipeline: Pipeline) -> pd.DataFrame:
     """`Source, Reason, Count`."""
-    ledger = count_dropped(join_dropped(section.dropped() for section in pipeline.sections))
+    ledger = count_dropped(pipeline.dropped())
     sources = [", ".join(map(public_name, source.split(", "))) for source in ledger["source"]]
     return ledger.assign(source=sources).rename(columns=str.capitalize)
 

@@ -1,14 +1,8 @@
 """The chapters on species: how well they are predicted, and what the satellite adds."""
 
-from analysis.biomes import published
+from analysis.biomes import gains, published
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.findings import species_finding
-from analysis.biomes.gains import (
-    SATELLITE_PAIRS,
-    decomposition_finding,
-    paired_gains,
-    satellite_verdict,
-)
 from analysis.biomes.results import MatchedPlots, SpeciesScores
 from analysis.biomes.species_sentences import plots_sentence, ranking_sentence, satellite_sentence
 from app.plots.markup import legend_html, table_html
@@ -52,8 +46,8 @@ def species_chapter(plots: MatchedPlots, scores: SpeciesScores, drawing: BiomeDr
             ),
             Figure(
                 "The gain by distance to a boundary",
-                f"{decomposition_finding(scores)} Each column holds a quarter of the plots. A dot "
-                "is one fold; the bar, and the figure at the top, is the mean.",
+                f"{gains.decomposition_finding(scores)} Each column holds a quarter of the plots. "
+                "A dot is one fold; the bar, and the figure at the top, is the mean.",
                 [Panel(total, wide=True), *map(Panel, parts)],
                 columns=2,
             ),
@@ -74,7 +68,7 @@ def species_chapter(plots: MatchedPlots, scores: SpeciesScores, drawing: BiomeDr
 
 def satellite_chapter(scores: SpeciesScores) -> Chapter:
     """The satellite's representations against controls that use none."""
-    verdict, *reasons = satellite_verdict(scores)
+    verdict, *reasons = gains.satellite_verdict(scores)
     control = (
         "A map's labels cannot rank the plots within a class, so anything graded tends to beat "
         "them. The fair rival is the same map with its edges blurred, which needs no satellite."
@@ -84,11 +78,11 @@ def satellite_chapter(scores: SpeciesScores) -> Chapter:
         "How often each picks the one of two plots that holds a species.",
         [Panel(plain_chart(scores, ["blurred_map", "continuous", "blend"]), most_height=240)],
     )
-    gains = Figure(
+    paired = Figure(
         "Gains over the controls",
         "A gain is coloured where its interval leaves out zero. Folds share training plots, so "
         "the intervals are a guide.",
-        [Panel(gain_chart(paired_gains(scores, SATELLITE_PAIRS)))],
+        [Panel(gain_chart(gains.paired_gains(scores, gains.SATELLITE_PAIRS)))],
     )
-    blocks: list[Block] = [" ".join([*reasons, control]), plain, gains]
+    blocks: list[Block] = [" ".join([*reasons, control]), plain, paired]
     return Chapter("What the satellite adds", satellite_sentence(scores), verdict, blocks)

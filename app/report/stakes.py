@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap
 from analysis.biomes.settings import StakesSettings
@@ -11,7 +9,14 @@ from analysis.decisions.sentences import CAVEAT, stakes_finding
 from analysis.decisions.stakes import Stakes
 from app.plots.markup import table_html
 from app.plots.pointer import HoverLine
-from app.plots.stakes import FORMATS, add_ranks, ranking_table, stakes_explanation, stakes_layer
+from app.plots.stakes import (
+    FORMATS,
+    add_ranks,
+    doubt_lines,
+    ranking_table,
+    stakes_explanation,
+    stakes_layer,
+)
 from app.report.biomes import tile_panel
 from app.report.blocks import Block, Chapter, Figure, Table
 from app.report.still import Hover
@@ -24,9 +29,8 @@ def stakes_chapter(
     layer = stakes_layer(stakes, settings)
 
     def describe(tile: int) -> list[HoverLine]:
-        doubt = stakes.step_in_doubt[tile]
         return [
-            HoverLine(layer.caption, "–" if np.isnan(doubt) else f"{doubt:.2g}"),
+            *doubt_lines(stakes, tile),
             HoverLine("Map label", biome_map.classes[biome_map.map_label[tile]]),
             HoverLine("Likeliest class", biome_map.classes[biome_map.predicted_label[tile]]),
         ]

@@ -1,18 +1,17 @@
 """The chapter on biomass maps against the reference."""
 
+from functools import partial
+
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 
 from analysis.validation.comparison import ALL
 from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
-from analysis.validation.settings import ColumnMap
 from analysis.validation.stages import ValidationStages
 from app.plots.markup import legend_html, ramp_html, table_html
-from app.plots.pointer import HoverLine
 from app.plots.points import Points
 from app.plots.theme import ACCENT
-from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
+from app.plots.validation import SCORE_FORMATS, CellFigures, cell_lines, maps_legend, scores_table
 from app.report.blocks import SCORES_KEY, TOP_TENTH_KEY, Chapter, Figure, Panel, Table
 from app.report.still import Hover, nearest_points
 
@@ -29,26 +28,17 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
     figures = CellFigures(comparison)
     if land is not None:
         figures.add_areas(land, land=True)
-    has_regions = bool(stages.regions and figures.add_areas(stages.regions.result()))
+    has_regions = bool(stages.regions and figures.add_areas(stages.regions.result().places))
     figures.show_scatters(rows, rows, assessment.bins)
-    best = assessment.scores.sort_values("rmse", kind="stable")["map"].iloc[0]
+    best = assessment.ranking["map"].iloc[0]
     ramp, low, high = figures.show_world(rows, best)
     world_key = ramp_html("Map − reference, Mg/ha", ramp, f"−{-low:g}", f"+{high:g}")
     world_key += legend_html({"Training regions": f"{ACCENT}55"}) * has_regions
 
-    names = ["Reference", *titles.values()]
-    values = np.column_stack([comparison.cells["agb"], comparison.values])
-
-    def describe(row: int) -> list[HoverLine]:
-        pairs = zip(names, values[row], strict=True)
-        return [HoverLine(name, f"{agb:,.0f} Mg/ha") for name, agb in pairs]
-
     def hover(points: Points) -> Hover:
-        return Hover(nearest_points(points.x, points.y, rows), describe)
+        return Hover(nearest_points(points.x, points.y, rows), partial(cell_lines, comparison))
 
-    made = [titles[name] for name, one in stages.settings.maps.items() if type(one) is ColumnMap]
-    origin = f" Made elsewhere, and only scored here: {', '.join(made)}." * bool(made)
-    beyond = (values[rows] > figures.top).any()
+    origin = f" {stages.origin(assessment.maps)}".rstrip()
     remarks = [assessment.interval(), assessment.saturation(), assessment.year_gap()]
     return Chapter(
         title,
@@ -65,7 +55,8 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
                 "Each map against the reference",
                 f"A dot is one {noun}. A perfect map would follow the dashed line; the solid one "
                 "joins the means of bins."
-                + f" Values above {figures.top:,g} Mg/ha are drawn at the edge." * bool(beyond)
+                + f" Values above {figures.top:,g} Mg/ha are drawn at the edge."
+                * assessment.exceeds(figures.top)
                 + origin,
                 [
                     Panel(points.plot, titles[name], hover=hover(points))
@@ -78,12 +69,13 @@ def validation_chapter(stages: ValidationStages, land: gpd.GeoDataFrame | None) 
                 "Lines join the maps' means, and bands hold the middle half of their values."
                 + origin,
                 [Panel(figures.binned)],
-                legend_html({titles[name]: one for name, one in map_colours(comparison).items()}),
+                maps_legend(comparison, assessment.maps),
             ),
             Figure(
                 "Where the maps are tested",
                 places_sentence(assessment, best)
-                + f" Small grey dots are {noun}s that some map lacks." * (len(rows) < len(values))
+                + f" Small grey dots are {noun}s that some map lacks."
+                * (len(rows) < len(comparison.cells))
                 + origin,
                 [Panel(figures.world.plot, hover=hover(figures.world))],
                 world_key,

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 from html import escape
-from pathlib import Path
 
 import pandas as pd
 import panel as pn
 
-from analysis.io.dropped import count_dropped, join_dropped
 from analysis.pipeline import Pipeline
+from app.report.provenance import left_out
 from app.state import Entry
 from app.views.parts import column, heading, html, note, table
 from app.views.pending import Pending
@@ -36,16 +35,10 @@ def _points(title: str, points: Sequence[str]) -> list[pn.pane.HTML]:
 
 
 def _left_out(pipeline: Pipeline) -> Pending:
-    return Pending([partial(_count, pipeline)], _show_counts, compact=True)
-
-
-def _count(pipeline: Pipeline) -> pd.DataFrame:
-    return count_dropped(join_dropped(section.dropped() for section in pipeline.sections))
+    return Pending([partial(left_out, pipeline)], _show_counts, compact=True)
 
 
 def _show_counts(counts: pd.DataFrame) -> pn.pane.HTML:
     if counts.empty:
         return note("Nothing was left out.")
-    # A study may name its files by their whole paths, which are no business of a guest.
-    counts = counts.assign(source=[Path(source).name for source in counts["source"]])
-    return table(counts.rename(columns=str.capitalize))
+    return table(counts)

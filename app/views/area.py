@@ -59,7 +59,11 @@ class AreaTool(MapTool):
         try:
             self._measure(with_total(drawn_area(corners)))
         except InputError as error:
-            self.show([], message(str(error)))
+            self.display([], message(str(error)))
+
+    def sentence_needs(self) -> list[Callable[[], pd.DataFrame]]:
+        """The work to do, off the event loop, before `sentence` has an answer."""
+        return [self._figures.work] if self.is_open and self._figures and len(self._shapes) else []
 
     def sentence(self) -> str:
         return self._figures.sentence() if self._figures and len(self._shapes) else ""
@@ -95,7 +99,7 @@ class AreaTool(MapTool):
                 self._measure(areas, *notes, "A link cannot hold uploaded shapes.")
                 self._go_to(areas.geometry.iloc[-1])
 
-        self.show([], place := column())
+        self.display([], place := column())
         place.objects = [Pending([read], measure, compact=True)]
 
     def _measure(self, areas: gpd.GeoDataFrame, *notes: str) -> None:
@@ -103,7 +107,7 @@ class AreaTool(MapTool):
         self._measure_again = partial(self._measure, areas, *notes)
         self._figures = AreaFigures(self._page, areas, self._measured_for, self._go_to)
         outlined = areas.geometry.to_numpy()[: max(1, len(areas) - 1)]  # not their union too
-        self.show(outlined, self._figures, *[note(" ".join(notes))] * bool(notes))
+        self.display(outlined, self._figures, *[note(" ".join(notes))] * bool(notes))
 
     def _go_to(self, shape: shapely.Geometry) -> None:
         west, south, east, north = bounds_around(*shapely.get_coordinates(shape).T)

@@ -1,7 +1,7 @@
 """What the drawer shows of chosen areas."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,7 @@ import panel_material_ui as pmui
 import shapely
 
 from analysis.biomass.scene_stages import SceneStages
-from analysis.decisions.areas import (
-    DRAWN,
-)
+from analysis.decisions.areas import DRAWN
 from analysis.decisions.scene_maps import gather_maps
 from analysis.decisions.sentences import area_sentence, biomass_sentence
 from analysis.decisions.shares import class_shares
@@ -23,8 +21,7 @@ from analysis.io.map_files import write_features
 from analysis.progress import step
 from app.plots.area_tables import biomass_html, classes_html, overview_table
 from app.plots.theme import class_colours
-from app.views.downloads import download_links
-from app.views.map_tool import csv_writer
+from app.views.downloads import csv_writer, download_links
 from app.views.pages import Page
 from app.views.parts import column, data_table, heading, html, note
 from app.views.pending import Pending
@@ -45,7 +42,11 @@ class AreaFigures(pn.viewable.Viewer):
     ) -> None:
         super().__init__()
         self._pipeline, self._areas, self._go_to = page.pipeline, areas, go_to
-        self._scene, self._title = on_show or (None, "")
+        self._scene = on_show[0] if on_show else None
+        self._title = on_show[1] if on_show else ""
+        # The drawer and a slide ask for the same work, which is done once.
+        classes, totals = cache(self._find_classes), cache(self._sum_biomass)
+        self.work = totals if self._scene else classes
         self._row = len(areas) - 1
         self._classes: pd.DataFrame | None = None
         self._totals: pd.DataFrame | None = None
@@ -58,8 +59,8 @@ class AreaFigures(pn.viewable.Viewer):
         self._waits = [
             Pending([work], show, compact=True).layout if wanted else column(visible=False)
             for wanted, work, show in [
-                (self._pipeline.biomes, self._find_classes, self._show_classes),
-                (self._scene or (biomass and biomass.mapped), self._sum_biomass, self._show_totals),
+                (self._pipeline.biomes, classes, self._show_classes),
+                (self._scene or (biomass and biomass.mapped), totals, self._show_totals),
             ]
         ]
 
@@ -76,14 +77,16 @@ class AreaFigures(pn.viewable.Viewer):
         return column(self._overview, self._name, *sections[0], *sections[1], self._links)
 
     def sentence(self) -> str:
-        """In plain words, of the classes or, on a page of biomass maps, of the biomass."""
+        """In plain words, of the classes or, on a page of biomass maps, of the biomass.
+
+        It is empty until `work` has been done, which is too slow for the event loop.
+        """
+        if not self.work.cache_info().currsize:
+            return ""
+        found = self.work()
         if not self._scene:
-            return area_sentence(self._find_classes().iloc[self._row])
-        biomass = self._pipeline.biomass
-        if biomass and not all(stage.is_cached() for stage in biomass.scenes.values()):
-            return ""  # the caller cannot wait for models to be trained
-        totals = self._sum_biomass() if self._totals is None else self._totals
-        totals = totals[totals["name"] == self._areas["name"].iloc[self._row]]
+            return area_sentence(found.iloc[self._row])
+        totals = found[found["name"] == self._areas["name"].iloc[self._row]]
         return biomass_sentence(totals.iloc[0]) if len(totals) else NOT_COVERED
 
     def _find_classes(self) -> pd.DataFrame:

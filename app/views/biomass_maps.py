@@ -1,6 +1,6 @@
 """The Biomass maps page: a scene's maps, linked or swiped, with their tests and their limits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -119,7 +119,11 @@ class BiomassMapsPage(Page):
         self._area = AreaTool(
             self, self._panels.figures, lambda: self.shown and (self.shown, self.first)
         )
-        self.param.watch(lambda *events: self._changing or self._area.refresh(), ["shown", "first"])
+        self.param.watch(self._refresh_area, ["shown", "first"])
+
+    def _refresh_area(self, *events: Any) -> None:
+        if not self._changing:
+            self._area.refresh()
 
     def __panel__(self) -> pn.Column:
         self._panels.add_tool(self._area)
@@ -128,6 +132,9 @@ class BiomassMapsPage(Page):
             cards.append(RunCard(self.visitor, self.pipeline, self._add_run))
         top = column(self._finding, self._for_scene.place, gap="0")
         return column(top, self._maps, self._limits, row(*cards))
+
+    def exhibit_needs(self) -> Sequence[Callable[[], Any]]:
+        return self._area.sentence_needs()
 
     def exhibits(self) -> dict[str, Exhibit]:
         if not self._scenes:

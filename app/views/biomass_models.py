@@ -43,20 +43,13 @@ class BiomassModelsPage(Page):
         assert pipeline.biomass
         self._stages = pipeline.biomass
         self._benchmarks = [stage.result() for stage in self._stages.benchmarks]
-        self._ranked = sorted(
-            self._benchmarks, key=lambda one: (bool(one.credit), one.overall["rmse"])
-        )
+        self._ranked = findings.best_first(self._benchmarks)
         self._colours = model_colours(self._benchmarks)
         self._timed = model_findings.timed_models(self._benchmarks)
         self._errors = ErrorsCard(visitor, self.link, self._ranked, self._colours)
 
     def __panel__(self) -> pn.Column:
-        best, stages = self._ranked[0].overall, self._stages
-        figures = {"test samples": f"{best['n']:,}", "RMSE, Mg/ha": f"{best['rmse']:.1f}"}
-        if pd.notna(best["r2"]):
-            figures["R²"] = f"{best['r2']:.2f}"
-        if saturation := findings.benchmark_saturation(self._ranked[0]):
-            figures["bias in the densest tenth, Mg/ha"] = f"{saturation.bias:+.0f}"
+        stages = self._stages
         content = [row(self._bars(), self._table()), self._errors]
         if stages.galleries:
             content.append(Pending([*stages.galleries], _gallery_card, compact=True))
@@ -67,7 +60,7 @@ class BiomassModelsPage(Page):
             findings.models_finding(self._benchmarks),
             *content,
             Pending([*stages.transfers], lambda *done: self._comparisons(), compact=True),
-            figures={label: text.replace("-", "−") for label, text in figures.items()},
+            figures=compared.headlines(self._ranked[0]),
         )
 
     def exhibits(self) -> dict[str, Exhibit]:

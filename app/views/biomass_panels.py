@@ -86,7 +86,8 @@ class LinkedMaps(pn.viewable.Viewer):
 
     def add_tool(self, tool: pn.viewable.Viewer) -> None:
         """Float a tool's button in the corner of the first map."""
-        self._panels[0][1].append(tool_bar(tool))
+        holder: Any = self._panels[0][1]
+        holder.append(tool_bar(tool))
 
     def on_slide(self) -> pn.Row:
         """The maps and their legends alone."""

@@ -121,8 +121,8 @@ class RunCard(pn.viewable.Viewer):
             layers[name] = RasterSource(path=(path,), folder=self._folder, year=year)
         if own := self._models.get(self._choice.value):
             return partial(run_model, self._stages.mappers[own], layers, year, self._stages)
-        path = self._model_path()
-        return lambda: run_model(file_mapper(self._pipeline.cache, path), layers, year, None)
+        model_path = self._model_path()
+        return lambda: run_model(file_mapper(self._pipeline.cache, model_path), layers, year, None)
 
     def _finished(self, run: Run) -> pn.Column:
         self._show(run)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_trust import trust_summary
+from analysis.words import counted
 from app.plots.biomass_pictures import ScenePictures
 from app.views.biomass_panels import View
 from app.views.parts import table_html
@@ -24,7 +25,7 @@ def scores_html(scene: Scene, view: View | None) -> str:
     """Each map against the held-out footprints in `view` or, without any, its mean."""
     scores = scene.scores(view)
     if count := int(scores["n"].iloc[0]):
-        caption = f"{count:,} held-out footprint{'s' * (count > 1)}, as dots coloured by "
+        caption = f"{counted(count, 'held-out footprint')}, as dots coloured by "
         caption += "observed AGB; click one to open it. Errors in Mg/ha."
         shown = scores[list(SCORES)].rename(columns=SCORES)
         return _captioned("Against the footprints in view", caption, shown)

@@ -1,5 +1,6 @@
 """The Biomes page: a large map of any layer, with a slider and a small map for each class."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -10,17 +11,19 @@ import param
 
 from analysis.biomes.export import tile_table
 from analysis.biomes.findings import biome_finding
-from analysis.biomes.layer_sentences import area_text, layer_sentence, selection_sentence
+from analysis.biomes.layer_sentences import layer_sentence, selection_sentence
 from analysis.biomes.results import MatchedPlots
 from analysis.biomes.selection import select_tiles
 from analysis.cache import Stage
 from analysis.io.map_files import write_tiles
 from analysis.pipeline import Pipeline
 from analysis.spatial.mercator import project
+from analysis.words import area_text
 from app.plots.biome_layers import (
     LAYERS,
     add_boundaries,
     add_plot_marks,
+    biome_headlines,
     biome_layer,
     describe_tile,
     fade,
@@ -136,13 +139,11 @@ class BiomesPage(Page):
             row(self._legend, *(switch(self.param[name]) for name in switches), gap="6px"),
             sizing_mode="stretch_both",
         )
-        figures = {
-            "tiles": f"{len(biome_map.tiles):,}",
-            "match the map": f"{biome_map.accuracy:.1%}",
-            "mean entropy": f"{biome_map.mean_entropy:.2f}",
-        }
         body = row(large_map, self._classes, styles=HEIGHT | {"flex": "none"})
-        return page(biome_finding(biome_map), body, figures=figures)
+        return page(biome_finding(biome_map), body, figures=biome_headlines(biome_map))
+
+    def exhibit_needs(self) -> Sequence[Callable[[], Any]]:
+        return self._area.sentence_needs()
 
     def exhibits(self) -> dict[str, Exhibit]:
         def large_map() -> pn.Column:
@@ -183,7 +184,7 @@ class BiomesPage(Page):
         self._classes.shown_class = max(before, 0) if self.layer == "class" else -1
         self._paint()
         if self._ranking:
-            self._ranking.show(self.layer == "stakes")
+            self._ranking.display(self.layer == "stakes")
 
     def _choose_class(self, event: Any) -> None:
         if (event.new >= 0) != (self.layer == "class"):
@@ -211,9 +212,7 @@ class BiomesPage(Page):
         self._legend.object, self._key.object = legend, key
 
     def _select(self) -> None:
-        selection = select_tiles(
-            self._drawing.codes, self._map.tiles.area_km2, self._classes.ranges
-        )
+        selection = select_tiles(self._drawing.codes, self._map.counted_km2, self._classes.ranges)
         self._selection = selection
         self._tiles.recolour(fade(self._layer.colours, self._selection.chosen), redraw=False)
         self._classes.param.update(

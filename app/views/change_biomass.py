@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
@@ -17,7 +16,7 @@ from analysis.spatial.grids import degree_bounds
 from app.link import Link
 from app.plots.biomass_maps import add_image, cell_at, image_data
 from app.plots.biomass_pictures import picture_legend
-from app.plots.change import biomass_pictures, change_histogram
+from app.plots.change import agb_lines, biomass_pictures, change_histogram
 from app.plots.maps import show_bounds
 from app.plots.pointer import HoverLine
 from app.views.change_maps import FIELD, YearMaps
@@ -86,12 +85,7 @@ class BiomassYears(YearMaps):
 
     def describe(self, x: float, y: float) -> list[HoverLine]:
         cell = cell_at(self._change.grid, x, y)
-        values = {year: agb[cell] for year, agb in self._change.agb.items()} if cell else {}
-        return [
-            HoverLine(str(year), f"{agb:.0f} Mg/ha")
-            for year, agb in values.items()
-            if np.isfinite(agb)
-        ]
+        return agb_lines(self._change, cell) if cell else []
 
     def write(self, folder: Path) -> Path:
         change, years = self._change, (self.since, self.year)

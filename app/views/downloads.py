@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import panel as pn
 import param
 from panel.custom import JSComponent
 
+from analysis.export import table_as_csv
 from app.assets import asset
 from app.outbox import Offer, Writer
 from app.views.parts import html
@@ -49,3 +52,14 @@ def download_links(files: Mapping[str, Writer], **options: Any) -> pn.pane.HTML:
     pane = html(f'<div class="downloads">{"".join(links)}</div>', **defaults | options)
     vars(pane)["_offers"] = offers  # they last as long as the pane
     return pane
+
+
+def csv_writer(stem: str, table: pd.DataFrame, simulated: bool) -> Writer:
+    """For `download_links`."""
+
+    def write(folder: Path) -> Path:
+        path = folder / f"{stem}.csv"
+        path.write_bytes(table_as_csv(table, simulated))
+        return path
+
+    return write

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 from bokeh.plotting import figure
 
-from analysis.export import table_as_csv
-from app.outbox import Writer
 from app.plots.sketch import MOST_CORNERS, Sketch
 from app.views.pages import Page
 from app.views.parts import column, note, row
@@ -71,7 +67,7 @@ class MapTool(pn.viewable.Viewer):
         return self._sketch.is_drawing
 
     def answer(self, corners: np.ndarray) -> None:
-        """Call `show` for the (m, 2) lon and lat that were drawn."""
+        """Call `display` for the (m, 2) lon and lat that were drawn."""
         raise NotImplementedError
 
     def sentence(self) -> str:
@@ -82,7 +78,7 @@ class MapTool(pn.viewable.Viewer):
         """The answer's figures alone. Only call it while there is a `sentence`."""
         raise NotImplementedError
 
-    def show(self, shapes: Sequence[Any], *content: Any) -> None:
+    def display(self, shapes: Sequence[Any], *content: Any) -> None:
         """Outline shapes on the maps, and fill the drawer."""
         self._shapes, self._body.objects = shapes, list(content)
         self._sketch.show(shapes if self.is_open else [])
@@ -101,7 +97,7 @@ class MapTool(pn.viewable.Viewer):
 
     def _begin(self) -> None:
         self._forget_draft()
-        self.show([], note(self.invitation))
+        self.display([], note(self.invitation))
         self._sketch.start()
 
     def _finish(self, corners: np.ndarray) -> None:
@@ -120,14 +116,3 @@ class MapTool(pn.viewable.Viewer):
 def tool_bar(*tools: Any) -> pn.Row:
     """Buttons that float in a map's corner. Put it after the map's pane, in a column of the two."""
     return row(*tools, gap="4px", sizing_mode=None, styles=FLOATING)
-
-
-def csv_writer(stem: str, table: pd.DataFrame, simulated: bool) -> Writer:
-    """For `download_links`."""
-
-    def write(folder: Path) -> Path:
-        path = folder / f"{stem}.csv"
-        path.write_bytes(table_as_csv(table.assign(simulated=True) if simulated else table))
-        return path
-
-    return write

@@ -1,6 +1,6 @@
 """The pages of a study. To add one, write a `Page` and list it in `PAGES`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import resolve_name
@@ -48,6 +48,10 @@ class Page(pn.viewable.Viewer):
     @staticmethod
     def needs(pipeline: Pipeline) -> list[Stage]:
         """The stages to have ready, in order. Slower extras go in a `Pending` on the page."""
+        return []
+
+    def exhibit_needs(self) -> Sequence[Callable[[], Any]]:
+        """Work that the page has begun, and that `exhibits` must wait for."""
         return []
 
     def exhibits(self) -> dict[str, Exhibit]:

@@ -12,6 +12,7 @@ import panel_material_ui as pmui
 from analysis.biomes.records import largest_first
 from analysis.biomes.search import PlotIndex
 from analysis.biomes.stages import BiomeStages
+from analysis.words import counted
 from app.plots.places import place_text
 from app.views.inventory_plot import InventoryPlot
 from app.views.pages import Page
@@ -99,7 +100,7 @@ class SearchForm(pn.viewable.Viewer):
         text, table = (self._field.value_input or "").strip(), self._plots.table
         if text:
             found, place = self._index.find(text)
-            count = f"{len(found):,} plot{'s' * (len(found) != 1)}."
+            count = f"{counted(len(found), 'plot')}."
             count = f"The plots nearest to {place_text(*place)}." if place else count
         elif self._errors.is_cached():
             errors = self._errors.result()

@@ -12,8 +12,9 @@ from analysis.study import Study
 from app.assets import asset
 from app.story import Step
 from app.views.drawer import Drawer
-from app.views.pages import Exhibit, open_page, pages_of
+from app.views.pages import Exhibit, Page, open_page, pages_of
 from app.views.parts import column, html, message, row
+from app.views.pending import Pending
 from app.visitor import Visitor
 
 STYLESHEETS = [asset("parts.css"), asset("story.css")]
@@ -43,8 +44,14 @@ def with_exhibits(
 ) -> Any:
     """`show(exhibits)` of the page of a visitor who stands `aside`; none if the page has gone."""
     study = visitor.library.entries[visitor.study].study
+
+    def when_ready(page: Page) -> Any:
+        if not (needs := page.exhibit_needs()):
+            return show(page.exhibits())
+        return Pending(needs, lambda *done: show(page.exhibits()), compact=compact)
+
     if visitor.page in pages_of(study):
-        return open_page(visitor, lambda page: show(page.exhibits()), compact=compact)
+        return open_page(visitor, when_ready, compact=compact)
     return show({} if visitor.page else _study_exhibits(study))
 
 

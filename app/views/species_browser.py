@@ -12,9 +12,9 @@ import param
 
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap, MatchedPlots, SpeciesScores
-from analysis.biomes.search import holds_words
 from analysis.io.columns import fold
 from analysis.io.map_files import write_tiles
+from analysis.io.names import holds_words
 from app.link import Link
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.species_maps import CHANCE_RAMP, RECORD_COLOURS, SpeciesMap

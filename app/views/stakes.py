@@ -14,7 +14,7 @@ from analysis.spatial.sphere import EARTH_RADIUS_KM
 from app.plots.biome_layers import Layer
 from app.plots.pointer import HoverLine
 from app.plots.sketch import move_to
-from app.plots.stakes import add_ranks, ranking_table, stakes_explanation, stakes_layer
+from app.plots.stakes import add_ranks, doubt_lines, ranking_table, stakes_explanation, stakes_layer
 from app.views.downloads import download_links
 from app.views.map_tool import BUTTON
 from app.views.pages import Page
@@ -40,7 +40,7 @@ class Ranking(pn.viewable.Viewer):
         self._button.variant = "text"
         self._button.on_click(lambda event: self.open())
         self._content: pn.Column | None = None
-        self.show(False)
+        self.display(False)
 
     def __panel__(self) -> pmui.Button:
         return self._button
@@ -54,7 +54,7 @@ class Ranking(pn.viewable.Viewer):
         """The colours of the step in doubt."""
         return stakes_layer(self.stakes, self._settings)
 
-    def show(self, shown: bool) -> None:
+    def display(self, shown: bool) -> None:
         """Show or hide the marks and the button. The ranking opens and closes with them."""
         for part in (*self._marks, self._button):
             part.visible = shown
@@ -65,9 +65,7 @@ class Ranking(pn.viewable.Viewer):
 
     def describe(self, tile: int) -> list[HoverLine]:
         """A tile's step in doubt, while the layer is on show."""
-        doubt = self.stakes.step_in_doubt[tile]
-        known = self._button.visible and np.isfinite(doubt)
-        return [HoverLine("Step in doubt", f"{doubt:.1f}")] if known else []
+        return doubt_lines(self.stakes, tile) if self._button.visible else []
 
     def on_slide(self) -> pn.Column:
         """The first few places, and the study's note."""

@@ -16,8 +16,8 @@ from app.plots.pointer import on_hover
 from app.plots.theme import class_colours
 from app.plots.transect import describe_place, transect_colours, transect_figure
 from app.views.biomass_charts import slide
-from app.views.downloads import download_links
-from app.views.map_tool import MapTool, csv_writer
+from app.views.downloads import csv_writer, download_links
+from app.views.map_tool import MapTool
 from app.views.parts import column, heading, html, legend_html, message, note
 
 
@@ -43,7 +43,7 @@ class TransectTool(MapTool):
         try:
             transect = pipeline.decisions.transect(corners)
         except InputError as error:
-            self.show([], message(str(error)))
+            self.display([], message(str(error)))
             return
         self._sentence = transect_sentence(transect)
         classes = pipeline.biomes.biome_map.result().classes
@@ -55,7 +55,7 @@ class TransectTool(MapTool):
             return write_features(folder / "transect", transect, simulated=simulated)
 
         files = {"Table (CSV)": csv_writer("transect", transect, simulated)}
-        self.show(
+        self.display(
             [shapely.linestrings(*trace(corners))],
             html(f"<p>{escape(self._sentence)}</p>"),
             column(

@@ -20,11 +20,11 @@ from analysis.pipeline import Pipeline
 from analysis.study import Study
 from analysis.validation.assessment import Assessment
 from analysis.validation.plain import accuracy_sentence, places_sentence, saturation_sentence
-from analysis.validation.settings import ColumnMap
+from analysis.words import number_text
 from app.plots.pointer import HoverLine, on_hover
 from app.plots.points import Points
 from app.plots.theme import ACCENT
-from app.plots.validation import SCORE_FORMATS, CellFigures, map_colours, scores_table
+from app.plots.validation import SCORE_FORMATS, CellFigures, cell_lines, maps_legend, scores_table
 from app.views.pages import Exhibit, Page
 from app.views.parts import (
     card,
@@ -74,7 +74,9 @@ class ValidationPage(Page):
         self._filters = Filters(comparison, self.link, self._update)
         if pipeline.study.simulated and pipeline.biomes:
             figures.add_areas(pipeline.biomes.class_map.result().classes, land=True)
-        self._has_regions = bool(stages.regions and figures.add_areas(stages.regions.result()))
+        self._has_regions = bool(
+            stages.regions and figures.add_areas(stages.regions.result().places)
+        )
         self._lassoable = figures.scatters | {"": figures.world}
         self._lassoed = self._inside(self.link.get("lasso"))
 
@@ -185,35 +187,30 @@ class ValidationPage(Page):
             self._shade()
 
     def _describe_scores(self, assessment: Assessment) -> None:
-        titles, scores = self._comparison.titles, scores_table(assessment)
+        scores = scores_table(assessment)
         self._finding.object = f"<h1>{escape(assessment.finding())}</h1>"
         for name, score in zip(assessment.maps, scores.to_dict("records"), strict=True):
             self._headers[name].object = _header(score)
         self._key.object = f"<h2>Means and quartiles</h2>{self._legend()}"
         self._scores.object = table_html(scores, SCORE_FORMATS)
         remarks = [assessment.interval(), assessment.saturation(), assessment.year_gap()]
-        maps = self._stages.settings.maps
-        if made := [titles[name] for name in assessment.maps if isinstance(maps[name], ColumnMap)]:
-            remarks.append(f"Made elsewhere, and only scored by Ecotone: {', '.join(made)}.")
+        remarks.append(self._stages.origin(assessment.maps))
         guide = "Drag a lasso in a scatter to score what is inside it. Lines join the means of bins"
         top = self._figures.top
-        beyond = (assessment.observed > top).any() or (assessment.predicted > top).any(axis=None)
-        remarks.append(
-            guide + f"; values above {top:,g} Mg/ha are drawn at the edge" * bool(beyond) + "."
-        )
+        edge = f"; values above {top:,g} Mg/ha are drawn at the edge" * assessment.exceeds(top)
+        remarks.append(f"{guide}{edge}.")
         self._remarks.object = "".join(
             f'<p class="note" style="margin-bottom:8px">{escape(one)}</p>' for one in remarks if one
         )
 
     def _legend(self) -> str:
-        titles, colours = self._comparison.titles, map_colours(self._comparison)
-        return legend_html({titles[name]: colours[name] for name in self._filters.maps})
+        return maps_legend(self._comparison, self._filters.maps)
 
     def _shade(self) -> None:
         self._browser.follow(self._scored, self.shade or self._filters.maps[0])
         colours, low, high = self._figures.show_world(self._scored, self.shade)
         title = "Reference, Mg/ha" if self.shade is None else "Map − reference, Mg/ha"
-        ramp = ramp_html(title, colours, f"{low:g}".replace("-", "−"), f"{'+' * (low < 0)}{high:g}")
+        ramp = ramp_html(title, colours, number_text(low, "g"), f"{'+' * (low < 0)}{high:g}")
         regions = legend_html({"Training regions": f"{ACCENT}55"}) * self._has_regions
         shown = f"{self._comparison.titles[self.shade]} error" if self.shade else "Reference"
         saved_title = f'<p class="title" hidden>{escape(shown)}</p>'
@@ -239,12 +236,8 @@ class ValidationPage(Page):
         self._update()
 
     def _describe(self, points: Points, x: float, y: float) -> list[HoverLine]:
-        if (position := points.nearest(x, y)) is None:
-            return []
-        maps = self._comparison.at(position).dropna(subset="agb")
-        reference = ("Reference", self._comparison.cells["agb"].iloc[position])
-        pairs = [reference, *zip(maps["title"], maps["agb"], strict=True)]
-        return [HoverLine(title, f"{agb:,.0f} Mg/ha") for title, agb in pairs]
+        position = points.nearest(x, y)
+        return [] if position is None else cell_lines(self._comparison, position)
 
     def _tap(self, points: Points, event: Any) -> None:
         if (position := points.nearest(event.x, event.y)) is not None:
@@ -279,7 +272,7 @@ def _figure_card(header: pn.pane.HTML, plot: object) -> pn.Column:
 
 def _header(score: dict) -> str:
     figures = [
-        f"{key} {score[key]:{SCORE_FORMATS[key]}}".replace("-", "−")
+        f"{key} {number_text(score[key], SCORE_FORMATS[key])}"
         for key in ("R²", "RMSE", "ME", "Top tenth")
         if pd.notna(score[key])
     ]

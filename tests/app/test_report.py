@@ -2,11 +2,13 @@ import json
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
 from analysis.errors import InputError
+from analysis.io.dropped import dropped_cells
 from analysis.study import Study
 from app.cli import cli
 from app.report import provenance, write
@@ -78,3 +80,9 @@ def test_only_paths_inside_the_study_are_shown_whole():
     hidden = ["/home/me/a.tif", "~/me/a.tif", "../me/a.tif", r"C:\me\a.tif", r"\\host\me\a.tif"]
     assert {provenance.public_name(path) for path in hidden} == {"a.tif"}
     assert provenance.public_name("tiles/2020/*.tif") == "tiles/2020/*.tif"
+
+
+def test_left_out_names_every_file_and_no_folder_outside_the_study():
+    ledger = dropped_cells("2019/a.tif, /secret/b.tif", 3, "no data")
+    table = provenance.left_out(SimpleNamespace(dropped=lambda: ledger))
+    assert table.values.tolist() == [["2019/a.tif, b.tif", "no data", 3]]

@@ -1,4 +1,5 @@
 import shutil
+import threading
 from pathlib import Path
 
 import panel as pn
@@ -8,6 +9,7 @@ import pytest
 from analysis.errors import InputError
 from app.state import Library
 from app.story import SavedElsewhere, Step, Story, story_path
+from app.views import area_figures
 from app.views.default_story import default_story
 from app.views.slide import slide, with_exhibits
 from app.views.story_editor import StoryEditor
@@ -125,3 +127,20 @@ def test_every_step_of_the_default_story_has_a_figure_and_plain_words():
         assert not {"AUC", "RMSE", "R²", "entropy", "nan"} & set(sentence.strip(".").split())
         assert 5 <= len(sentence.split()) <= 45, sentence
     assert {step.page for step in steps} >= {"biomes", "species", "biomass-maps", "validation"}
+
+
+def test_a_slide_of_an_area_waits_for_its_one_measurement(monkeypatch):
+    threads, measure = [], area_figures.class_shares
+
+    def noted(*arguments):
+        threads.append(threading.current_thread())
+        return measure(*arguments)
+
+    monkeypatch.setattr(area_figures, "class_shares", noted)
+    visitor, found = Visitor(Library(), study="simulated"), {}
+    tiles = visitor.library.entries["simulated"].pipeline().biomes.biome_map.result().tiles
+    lon, lat = tiles.lon.mean(), tiles.lat.mean()
+    corners = f"{lon},{lat},{lon + 1},{lat},{lon},{lat + 1}"
+    with_exhibits(visitor.aside("biomes", {"area": corners}), found.update)
+    assert "km²" in found["area"].sentence
+    assert len(threads) == 1 and threading.main_thread() not in threads

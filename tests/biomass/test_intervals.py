@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.biomass.findings import coverage_finding, share_text
+from analysis.biomass.findings import coverage_finding
 from analysis.biomass.intervals import calibrate, fit_intervals
 from analysis.saturation import saturation
+from analysis.words import share_text
 
 
 def skewed(count, seed):

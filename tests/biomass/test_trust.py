@@ -1,11 +1,16 @@
 """A study's maps with their limits: a planted unknown region, maps made elsewhere, and files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from analysis.biomass import scenes
 from analysis.biomass.scene_files import SceneLayer
 from analysis.biomass.scene_files import write_layer as save_layer
+from analysis.biomass.trust_file import load_trust, save_trust
+from analysis.decisions.scene_maps import gather_maps
+from analysis.errors import InputError
 from analysis.io.rasters import open_raster
 from tests.biomass.study_builders import landscape, plan, plan_landscape, vector_table, write_layer
 
@@ -88,3 +93,26 @@ def test_a_scene_is_scored_on_the_footprints_of_its_layers_year(tmp_path):
     settings = {"heads": ["lp"], "splits": {"block_degrees": 0.002}, "scenes": [scene]}
     footprints = plan_landscape(tmp_path, values, table, **settings).scenes["A"].result().footprints
     assert footprints["year"].tolist() == [2020] * 50
+
+
+def test_the_area_tool_opens_the_map_that_the_page_ranks_first(tmp_path):
+    # The model was tested on other values than the scene holds, and does badly on the scene.
+    values, table = landscape(size=80, count=200)
+    table["agb"] = 200 + 20 * values[table["pixel_row"], table["pixel_column"], 0]
+    write_layer(tmp_path / "other.tif", -values)
+    write_layer(tmp_path / "theirs.tif", 205 + 20 * values[..., 0])
+    scene = {"name": "A", "layers": {"noise": "other.tif"}, "maps": {"Theirs": "theirs.tif"}}
+    settings = {"heads": ["lp"], "splits": {"block_degrees": 0.002}, "scenes": [scene]}
+    mapped = plan_landscape(tmp_path, values, table, **settings).mapped["A"]
+    assert [one.title for one in gather_maps([mapped])] == mapped.ranking() == ["Theirs", OWN]
+
+
+@pytest.mark.parametrize("damage", [{"threshold": np.nan}, {"factors": np.ones(2)}])
+def test_a_trust_file_with_unusable_numbers_is_refused(stages, tmp_path, damage):
+    trust = stages.trusts[OWN].result()
+    (model := tmp_path / "model").write_text("weights")
+    save_trust(trust, model)
+    assert load_trust(model).applicability.threshold == trust.applicability.threshold
+    save_trust(replace(trust, applicability=replace(trust.applicability, **damage)), model)
+    with pytest.raises(InputError, match="damaged"):
+        load_trust(model)

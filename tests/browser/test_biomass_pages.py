@@ -4,8 +4,8 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from analysis.biomass.findings import share_text
 from analysis.pipeline import open_study
+from analysis.words import share_text
 
 IMAGE_SUM = "name => model(name).data.image[0]?.reduce((sum, pixel) => sum + (pixel > 0), 0)"
 

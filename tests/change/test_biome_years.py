@@ -145,3 +145,17 @@ def test_the_islands_drying_is_recovered(tmp_path):
     driest = change.class_changes(2018, 2022).set_index("class").loc["Ember Waste"]
     assert driest["lasting_km2"] == pytest.approx(tiles.area_km2[dried].sum(), rel=0.15)
     assert f"lasted on {change.share(lasted):.1%}" in biome_change_finding(change, 2022, 2018)
+
+
+def test_ground_under_two_tiles_counts_once_in_every_year(folder):
+    tiles = pd.read_csv(folder / "tiles.csv")
+    squares = shapely.box(tiles.lon - 0.01, tiles.lat - 0.01, tiles.lon + 0.01, tiles.lat + 0.01)
+    halfway = shapely.transform(squares, lambda corners: corners + np.array([0.01, 0]))
+    features = tiles[FEATURES]
+    both = pd.concat([features.assign(geometry=squares), features.assign(geometry=halfway)])
+    both.to_csv(folder / "overlapping.csv", index=False)
+    class_map = read_class_map(ClassMapSource(path="map.geojson", folder=folder))
+    embeddings = read_embeddings(EmbeddingsSource(path="overlapping.csv", folder=folder), folder)
+    biome_map = map_biomes(class_map, embeddings, label_tiles(class_map, embeddings), 1, "cpu")
+    mapped_km2 = gather_years(biome_map, {}, 2020).areas["area_km2"].sum()
+    assert mapped_km2 == pytest.approx(0.75 * biome_map.tiles.area_km2.sum(), rel=0.01)

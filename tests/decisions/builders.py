@@ -12,6 +12,7 @@ from analysis.biomes.continuous import normalised_entropy
 from analysis.decisions.areas import as_areas, with_total
 from analysis.io.biomes.class_map import ClassMap
 from analysis.spatial.sphere import WGS84
+from analysis.spatial.tile_ground import counted_km2
 from analysis.spatial.tiles import Grid, Tiles
 
 
@@ -29,6 +30,7 @@ def biome_map(tiles, classes, logits, map_label=None):
     probabilities = softmax(logits, axis=1).astype(np.float32)
     return SimpleNamespace(
         tiles=tiles,
+        counted_km2=counted_km2(tiles),
         classes=list(classes),
         probabilities=probabilities,
         entropy=normalised_entropy(probabilities),

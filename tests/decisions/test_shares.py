@@ -58,7 +58,7 @@ def test_ground_under_two_tiles_counts_once():
     shifted = grid_tiles(1.25, 62.25, 0.5, 6, 4)
     stacked = plain.corners[plain.lon > 8]
     doubled = gradient(Tiles.from_corners(np.vstack([plain.corners, shifted.corners, stacked])))
-    assert doubled[1].counted_km2.sum() == pytest.approx(plain.area_km2.sum(), rel=1e-4)
+    assert doubled[0].counted_km2.sum() == pytest.approx(plain.area_km2.sum(), rel=1e-4)
     areas = areas_of(shapely.box(0, 50, 10, 70))
     once, twice = (class_shares(areas, *one)["p_West"][0] for one in (GRADIENT, doubled))
     assert twice == pytest.approx(once, abs=1e-3)

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from analysis.decisions.map_errors import fit_errors
 from analysis.decisions.pixels import patches_of
-from analysis.decisions.totals import TOO_FAR, TOO_FEW, MapPart, YearMap, biomass_totals
+from analysis.decisions.totals import TOO_FAR, UNTESTED, MapPart, YearMap, biomass_totals
 from analysis.io.biomass.agb_maps import AgbMap
 from analysis.io.cog import write_cog
 from analysis.io.rasters import open_raster
@@ -56,7 +56,7 @@ def test_totals_match_an_overlay_of_every_pixel(tmp_path, crs, west, north, step
         "outside_applicability": np.average(agb.ravel() > 300, weights=hectares),
     }
     assert found.iloc[0][list(expected)].to_dict() == pytest.approx(expected, rel=1e-3)
-    assert (found["no_interval"][0], found["mean_agb_low"].isna()[0]) == (TOO_FEW, True)
+    assert (found["no_interval"][0], found["mean_agb_low"].isna()[0]) == (UNTESTED, True)
 
 
 def test_overlapping_mosaics_count_once_across_blocks_and_the_antimeridian(tmp_path):

@@ -10,10 +10,10 @@ from analysis.cache import Cache
 from analysis.examples.catalogue import EXAMPLE_NAMES, describe_example, prepare_example
 from analysis.examples.downloads import checked_files, registered
 from analysis.examples.rds import read_columns
-from analysis.io.biomass.reference import read_regions
 from analysis.io.biomes.class_map import read_class_map
 from analysis.io.biomes.embeddings import read_embeddings
 from analysis.io.biomes.plots import read_plots
+from analysis.io.regions import read_regions
 
 
 def inputs(name, folder):
@@ -75,7 +75,7 @@ def test_agbref_says_whose_predictions_it_shows(mirror):
     study = prepare_example("agbref", Cache())
     assert "not Ecotone's" in study.notes[0]
     assert all(source.files() for source in study.sources())
-    regions = read_regions(study.validation.training_regions).union_all()
+    regions = read_regions(study.validation.training_regions).places.union_all()
     assert shapely.contains_xy(regions, [-120, -53, 84, 2], [37, 4, 28, 47]).tolist() == [
         1,
         1,

@@ -111,7 +111,7 @@ def test_check_loads_neither_pytorch_nor_scikit_learn(study):
 
 def test_columns_that_are_no_species_are_reported(study, ecotone):
     table("plots.csv", lambda rows: rows.assign(elevation=300, soil="clay"))(study.parent)
-    expected = "2 of plots.csv: columns that are not taken as species ('elevation', 'soil')."
+    expected = "plots.csv: columns that are not taken as species ('elevation', 'soil') (2)."
     assert expected in ecotone("check", study)[0]
 
 

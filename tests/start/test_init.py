@@ -38,7 +38,7 @@ def test_init_writes_a_study_that_checks_and_never_overwrites_it(folder, ecotone
     assert not error
     assert "3,000 of 3,100 tiles lie on the class map" in output
     assert "300 of 302 plots" in output
-    assert "1 of plots.csv: plot lies outside the class map." in output
+    assert "plots.csv: plot lies outside the class map (1)." in output
 
     (folder / "study.toml").write_text("mine")
     assert "exists" in ecotone("init", folder)[1]

@@ -224,3 +224,18 @@ def test_the_server_counts_the_bytes_and_knows_only_open_pages(home, monkeypatch
     assert "at most" in inbox.fault
     inbox.take().admit()
     assert held(home) == {"uploads/a.csv": b"whole"}
+
+
+def test_a_removed_upload_takes_its_own_side_files_and_no_others():
+    folder = uploads.uploads_folder()
+    tiles = [folder / f"{year}" / "grid_1_2.npy" for year in (2019, 2020)]
+    sides = ["a.TFW", "a.tif.aux.xml", "2019/grid_1_2_scales.npy", "2020/grid_1_2_scales.npy"]
+    for path in [*tiles, *(folder / name for name in ["a.tif", "a.shp", "a.prj", *sides])]:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    grid = Grid("EPSG:32723", (10, 0, 0, 0, -10, 0), 2, 2)
+    write_cog(mask := folder / "grid_1_2.tiff", grid, np.ones((2, 2, 1), np.float32), ["land"])
+    uploads.remove_upload([folder / "a.tif", tiles[0]])
+    assert mask.exists()
+    uploads.remove_upload(tiles[1:])
+    assert sorted(path.name for path in folder.rglob("*.*")) == ["a.prj", "a.shp"]

@@ -50,6 +50,11 @@ def test_plain_sentences_follow_the_results(comparison):
         "50; overall, high is the more accurate."
     )
     assert accuracy_sentence(assessed("high", "twin")).endswith("too close to call.")
+    three = assessed("half", "high", "twin")
+    assert accuracy_sentence(three).endswith(
+        "half by 50; overall the best two are too close to call."
+    )
+    assert "within chance. Behind them: half (" in three.finding()
     assert accuracy_sentence(assessed("high", "twin", count=3)).endswith("to rank them.")
     assert saturation_sentence(assessed("half", "high")).endswith(
         "half reads 95 tonnes a hectare too low and high reads 10 too high."

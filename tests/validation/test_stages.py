@@ -130,3 +130,9 @@ def test_maps_without_a_common_cell_are_not_compared(validate):
     assert "share no reference cell" in stages.findings()[0]
     assert stages.tables()["validation_metrics"]["n"].tolist() == [0, 0]
     assert stages.comparison.result().shared_rows(["b"]).tolist() == [1]
+
+
+def test_a_training_region_without_a_place_is_counted(validate, tmp_path):
+    (tmp_path / "regions.csv").write_text("name,lon,lat\nhere,1.5,60.5\nnowhere,,\n")
+    stages = validate(cells(3), TWO_MAPS + 'training_regions = "regions.csv"')
+    assert stages.dropped().values.tolist() == [["regions.csv", 3, "no coordinates", 1]]

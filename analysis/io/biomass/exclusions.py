@@ -2,10 +2,9 @@
 
 import geopandas as gpd
 import numpy as np
-import shapely
 from pydantic import Field
 
-from analysis.io.coordinates import locate, read_shapes
+from analysis.io.coordinates import locate_shapes
 from analysis.io.table_files import read_tables
 from analysis.io.tables import TableSource
 
@@ -20,9 +19,8 @@ def read_exclusions(source: ExclusionSource) -> gpd.GeoDataFrame:
     """The places, in degrees. A row without one is an error: it would be tested on."""
     places = [np.empty(0, object)]
     for table in read_tables(source):
-        located, lon, lat = locate(table, source)
+        located, shapes = locate_shapes(table, source)
         if len(lost := table.frame.index.difference(located.frame.index)):
             raise table.error(lost[0], "a place to exclude has no coordinates")
-        shapes = None if source.lon or source.lat else read_shapes(table, source)
-        places.append(shapely.points(lon, lat) if shapes is None else shapes)
+        places.append(shapes)
     return gpd.GeoDataFrame(geometry=np.concatenate(places), crs=4326)

@@ -3,16 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from analysis.errors import InputError
 from analysis.io.biomass.agb_maps import without_fill
-from analysis.io.coordinates import locate, read_shapes
+from analysis.io.coordinates import locate
 from analysis.io.dropped import dropped_rows, join_dropped, nothing_left
 from analysis.io.table_files import read_tables
 from analysis.io.tables import Table, TableSource
@@ -150,15 +147,3 @@ def _grid_degrees(cells: pd.DataFrame) -> float:
         if (np.abs(centres % side - side / 2).max(axis=1) < 2e-5).mean() >= 0.9:
             return side
     return 0.0
-
-
-def read_regions(source: TableSource) -> gpd.GeoDataFrame:
-    """The polygons or points of a table or GIS layer, in degrees."""
-    parts = []
-    for table in read_tables(source):
-        shapes = read_shapes(table, source)
-        parts.append(shapely.points(*locate(table, source)[1:]) if shapes is None else shapes)
-    regions = shapely.get_parts(np.concatenate([[], *parts]))
-    if not len(regions):
-        raise InputError(f"{source.name}: it holds no place.")
-    return gpd.GeoDataFrame(geometry=shapely.make_valid(regions), crs=4326)
