@@ -34,7 +34,7 @@ def compose_scene(
     opened = {title: AgbMap([open_raster(paths)]) for title, paths in predicted.items()}
     if taken := opened.keys() & settings.maps.keys():
         raise InputError(f"Scene {settings.name}: {taken.pop()!r} is the title of a predicted map.")
-    years = dict.fromkeys(opened, settings.year)
+    years: dict[str, int | None] = dict.fromkeys(opened, settings.year)
     for title, source in settings.maps.items():
         years[title], opened[title] = open_ready_made(source, settings)
     rasters = {title: as_one_raster(agb_map) for title, agb_map in opened.items()}

@@ -19,7 +19,8 @@ from app.views import pending
 from app.views.pages import PAGES, Page
 from app.visitor import Visitor
 
-UNWANTED = re.compile("not been computed|log tells|read-only|" + re.escape(os.environ["ECOTONE_CACHE"]))
+CACHE = re.escape(os.environ["ECOTONE_CACHE"])
+UNWANTED = re.compile(f"not been computed|log tells|read-only|{CACHE}")
 
 def alive():
     gc.collect()
