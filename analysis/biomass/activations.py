@@ -21,10 +21,7 @@ def activation_colours(
     Red, green and blue are the first principal components of the first member's activations (for
     `lp`, which has none, of its input). Like colours mean like activations; hues mean nothing.
     """
-    import torch
-
-    from analysis.biomass.encoders.mapping import EncoderPredictor
-    from analysis.biomass.heads import FcnFilm, Mlp
+    from analysis.biomass.predictor import predictor_for
     from analysis.device import choose_device
 
     inputs = open_inputs(model.description, layers)[0]
@@ -40,17 +37,9 @@ def activation_colours(
     window, core = inputs.widen((row, column, height, width))
     values, valid = inputs.read(window)
 
-    chosen = choose_device(device)
-    network, hidden = model.network().to(chosen), torch.from_numpy(values).to(chosen)
-    if description.encoder:
-        hidden = torch.from_numpy(EncoderPredictor(model, chosen).activations(values))
-    elif isinstance(network, FcnFilm):
-        member = torch.zeros(1, dtype=torch.long, device=chosen)
-        hidden = network.hidden(hidden[None].permute(0, 3, 1, 2), member)[0].permute(1, 2, 0)
-    elif isinstance(network, Mlp):
-        hidden = network.hidden(hidden.flatten(0, 1))[0].unflatten(0, values.shape[:2])
+    hidden = predictor_for(model, choose_device(device)).activations(values)
     colours = np.zeros((height, width, 4), np.uint8)
-    colours[valid[core], :3] = principal_colours(hidden[core].cpu().numpy()[valid[core]])
+    colours[valid[core], :3] = principal_colours(hidden[core][valid[core]])
     colours[valid[core], 3] = 255
     return window_grid(inputs.grid, (row, column, height, width)), colours
 

@@ -6,50 +6,18 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from analysis import progress
 from analysis.biomass.encoders.frozen import PATCHES_PER_PASS
 from analysis.biomass.encoders.stored import EncodedSamples
-from analysis.biomass.heads import FcnFilm, ResidualBlock, SeparableConvolution
+from analysis.biomass.heads.network import Network
 from analysis.biomass.model import Description, Model
 from analysis.biomass.rows import in_chunks
 from analysis.biomass.samples import Samples
 from analysis.device import choose_device
 
 PIXELS_PER_PASS = {"cpu": 2**13, "cuda": 2**18}
-
-
-def centre_output(network: FcnFilm, patches: Tensor, member: Tensor) -> Tensor:
-    """`network(patches, member)` at the centre, (n,), without the pixels that cannot reach it.
-
-    Each 3 × 3 layer brings the centre one pixel's worth of context, so the area that still matters
-    shrinks by a ring per layer. That halves the published network's work on 25-pixel patches. In
-    training, batch norm takes its statistics from the pixels that are computed.
-    """
-    reach = network.radius
-    values = entry = network.entry(_crop(patches, reach), member)
-    for block in network.blocks:
-        assert isinstance(block, ResidualBlock)
-        body = _narrowing(block.second, _narrowing(block.first, values, reach - 1), reach - 2)
-        reach -= 2
-        values = _crop(values, reach) + body
-    with torch.autocast(patches.device.type, enabled=False):  # 8 bits would be 1 Mg/ha
-        return network.output((values + _crop(entry, 0)).float()).flatten()
-
-
-def _crop(values: Tensor, radius: int) -> Tensor:
-    rim = max(values.shape[-1] // 2 - radius, 0)
-    return values[..., rim:-rim, rim:-rim] if rim else values
-
-
-def _narrowing(layer: SeparableConvolution, values: Tensor, radius: int) -> Tensor:
-    """The layer's output within `radius` of the centre."""
-    padding = int(values.shape[-1] // 2 <= radius)
-    weight = layer.depthwise.weight
-    spread = functional.conv2d(values.relu(), weight, padding=padding, groups=len(weight))
-    return layer.norm(layer.pointwise(spread))
 
 
 def read_inputs(samples: Samples, description: Description, rows: np.ndarray) -> Tensor:
@@ -69,22 +37,14 @@ def input_bytes(samples: Samples, description: Description) -> int:
 
 
 @torch.no_grad()
-def predict_agb(network: nn.Module, description: Description, inputs: Tensor) -> np.ndarray:
+def predict_agb(network: Network, description: Description, inputs: Tensor) -> np.ndarray:
     """(n,) Mg/ha in float32, as on a map: the mean of the members, each clipped at 0."""
-    inputs = inputs.to(next(network.parameters()).device)
-    if isinstance(network, FcnFilm):
-        members = torch.arange(network.members, device=inputs.device)
-        patches = inputs.permute(0, 3, 1, 2)
-        outputs = torch.stack(
-            [centre_output(network, patches, member.expand(len(inputs))) for member in members], 1
-        )
-    else:
-        outputs = network(inputs)
+    outputs = network.at_centre(inputs.to(next(network.parameters()).device))
     return description.agb(outputs).mean(dim=1).cpu().numpy()
 
 
 def predict_samples(
-    network: nn.Module, description: Description, samples: Samples, rows: np.ndarray
+    network: Network, description: Description, samples: Samples, rows: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Some of `rows` at a time, with their predicted biomass."""
     for part in in_chunks(rows, _rows_per_pass(network, description, samples)):
@@ -116,7 +76,7 @@ def measure_throughput(
     return len(batch) / min(seconds), hardware
 
 
-def _rows_per_pass(network: nn.Module, description: Description, samples: Samples) -> int:
+def _rows_per_pass(network: Network, description: Description, samples: Samples) -> int:
     kind = next(network.parameters()).device.type
     if description.encoder:
         return 2 * PATCHES_PER_PASS[kind]

@@ -16,6 +16,7 @@ import pandas as pd
 from analysis import progress
 from analysis.biomass.blocks import Blocks
 from analysis.biomass.encoders.stored import Encoded, EncodedSamples
+from analysis.biomass.heads.table import HeadSettings
 from analysis.biomass.model import Model
 from analysis.biomass.protocols import Protocols, TooFewSamples
 from analysis.biomass.results import (
@@ -29,7 +30,7 @@ from analysis.biomass.rows import count, draw_at_most
 from analysis.biomass.samples import InputFiles, Inputs, Samples
 from analysis.biomass.scores import METRICS, Tally, summarise_residuals
 from analysis.biomass.settings import SplitSettings
-from analysis.biomass.training import Fit, HeadSettings, fit_head
+from analysis.biomass.training import Fit, fit_head
 from analysis.errors import InputError
 from analysis.io.biomass.footprints import Footprints
 from analysis.io.columns import listed
@@ -45,7 +46,8 @@ class Experiment:
     blocks: Blocks
     inputs: Inputs
     files: InputFiles
-    head: HeadSettings
+    head: str
+    settings: HeadSettings
     splits: SplitSettings
     folder: Path
     device: str
@@ -61,7 +63,7 @@ class Experiment:
             else Samples(*read, self.coordinates)
         )
         self.protocols = Protocols(self.footprints, self.blocks, self.splits, self.folder)
-        self.names = self.samples.stack.name, self.head.name if self.head else "lp"
+        self.names = self.samples.stack.name, self.head
         self._begun = 0
 
     def fit(self, pool: np.ndarray) -> Fit:
@@ -71,6 +73,7 @@ class Experiment:
             self.samples,
             self.protocols.split(pool),
             self.head,
+            self.settings,
             self.folder / "checkpoints" / str(number),
             self.device,
             lambda share: progress.report((number + share) / self.fits),

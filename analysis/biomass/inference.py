@@ -13,6 +13,7 @@ import numpy as np
 import rasterio
 
 from analysis import progress
+from analysis.biomass.heads.table import HEADS
 from analysis.biomass.map_inputs import MapInputs, open_inputs
 from analysis.biomass.model import Model, load_model
 from analysis.cache import Cache, Stage
@@ -108,7 +109,8 @@ def plan_model(cache: Cache, path: Path) -> Stage[Model]:
 
 
 def _read_model(source: Source) -> Model:
-    return load_model(source.files()[0])
+    # As it was given, which the key covers: an encoder's weights are looked for beside it.
+    return load_model(Path(source.path[0]))
 
 
 def plan_map(
@@ -154,27 +156,24 @@ def choose_predictor(
     """`auto` takes bfloat16 where the hardware has it and a sample of this map stays accurate."""
     import torch
 
-    from analysis.biomass.encoders.mapping import EncoderPredictor
-    from analysis.biomass.predictor import Predictor
+    from analysis.biomass.predictor import predictor_for
     from analysis.device import choose_device, has_fast_bfloat16
 
     if precision not in ("auto", "float32", "bfloat16"):
         raise InputError(f"Unknown precision {precision!r}: choose auto, float32 or bfloat16.")
-    chosen, convolves = choose_device(device), model.description.head == "fcn_film"
-    if model.description.encoder:
-        return EncoderPredictor(model, chosen)
+    chosen, may_reduce = choose_device(device), HEADS[model.description.head].maps_in_bfloat16
     reduced = precision == "bfloat16"
-    if precision == "auto" and convolves and has_fast_bfloat16(chosen) and inputs.sample:
+    if precision == "auto" and may_reduce and has_fast_bfloat16(chosen) and inputs.sample:
         values, valid = inputs.read(inputs.sample)
         exact, fast = (
-            Predictor(model, chosen, dtype)(values)[valid, 0]
+            predictor_for(model, chosen, dtype)(values)[valid, 0]
             for dtype in (torch.float32, torch.bfloat16)
         )
         rms, mean = np.sqrt(np.mean((fast - exact) ** 2)), np.mean(fast - exact)
         reduced = rms <= MOST_RMS_ERROR and abs(mean) <= MOST_MEAN_ERROR
     large = inputs.grid.height * inputs.grid.width >= COMPILE_FROM_PIXELS
-    dtype = torch.bfloat16 if reduced and convolves else torch.float32
-    return Predictor(model, chosen, dtype, compiled=large and chosen.type == "cuda")
+    dtype = torch.bfloat16 if reduced and may_reduce else torch.float32
+    return predictor_for(model, chosen, dtype, compiled=large and chosen.type == "cuda")
 
 
 def _map(
@@ -203,7 +202,7 @@ def _map(
                 yield block[0], block[1], agb
 
     description = inputs.description
-    bands = ["agb", "agb_sd"] if description.members > 1 and description.head != "lp" else ["agb"]
+    bands = ["agb", "agb_sd"] if description.members > 1 else ["agb"]
     precision = str(predictor.dtype).removeprefix("torch.")
     tags = {"head": description.head, "input": description.stack.name, "precision": precision}
     write_cog(path, inputs.grid, parts(), bands, unit="Mg/ha", tags=tags)

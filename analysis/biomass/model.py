@@ -4,9 +4,9 @@ Reading and checking a model needs no PyTorch. docs/prediction.md specifies the 
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter
@@ -15,11 +15,14 @@ from safetensors.numpy import save
 
 from analysis.biomass.encoders.record import EncoderRecord, MapStep
 from analysis.biomass.features import Stack
+from analysis.biomass.heads.table import HEADS, Head
 from analysis.errors import InputError
 from analysis.files import replacing
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import Tensor
+
+    from analysis.biomass.heads.network import Network
 
 FORMAT = 2
 Scale = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -44,13 +47,13 @@ class Description:
     ----------
     mean, scale : per channel; the network sees (value − mean) / scale, and 0 for a missing value.
     agb_mean, agb_scale : a member's AGB in Mg/ha is output × scale + mean, clipped at 0.
-    width, blocks : of `fcn_film`, and the first also of `upernet`; other heads ignore them.
+    members, width, blocks : the network's shape, as far as its head has such settings.
     pixel_m : the pixel size of the training patches, if there were any.
     encoder : the frozen encoder of `upernet`, whose label is the stack's name.
     step : a map has one prediction for each square of this many pixels a side.
     """
 
-    head: Literal["lp", "mlp", "fcn_film", "upernet"]
+    head: Head
     stack: Stack
     mean: tuple[FiniteFloat, ...]
     scale: tuple[Scale, ...]
@@ -77,7 +80,7 @@ class Description:
         """How many pixels around a pixel bear on its prediction."""
         if self.encoder:
             return self.encoder.patch_pixels // 2 + self.step // 2
-        return 2 * self.blocks if self.head == "fcn_film" else 0
+        return HEADS[self.head].radius(self)
 
     def standardise(self, channels: np.ndarray) -> np.ndarray:
         """(..., channels) from `Stack.build` -> the network's float32 input."""
@@ -90,17 +93,9 @@ class Description:
         """The network's outputs -> Mg/ha."""
         return (outputs * self.agb_scale + self.agb_mean).clamp_min(0)
 
-    def new_network(self, dropout: float = 0.0) -> "nn.Module":
+    def new_network(self) -> "Network":
         """The head with random weights."""
-        from analysis.biomass.encoders.decoder import CentreUperNet
-        from analysis.biomass.heads import FcnFilm, LinearProbe, Mlp
-
-        if self.encoder:
-            return CentreUperNet(self.encoder.levels, self.width)
-        channels = len(self.mean)
-        if self.head == "fcn_film":
-            return FcnFilm(channels, self.width, self.blocks, self.members)
-        return Mlp(channels, self.members, dropout) if self.head == "mlp" else LinearProbe(channels)
+        return HEADS[self.head]().network(self)
 
 
 @dataclass(frozen=True)
@@ -111,14 +106,14 @@ class Model:
     weights: dict[str, np.ndarray]
 
     @classmethod
-    def from_network(cls, description: Description, network: "nn.Module") -> Self:
+    def from_network(cls, description: Description, network: "Network") -> Self:
         """A copy of the network's present weights."""
         state = network.state_dict()
         return cls(
             description, {name: np.array(state[name].cpu().numpy(), order="C") for name in state}
         )
 
-    def network(self) -> "nn.Module":
+    def network(self) -> "Network":
         """The trained head, on the CPU, in evaluation mode."""
         import torch
 
@@ -137,8 +132,9 @@ class Model:
 
     def save(self, path: Path) -> None:
         """Write the model file, whole or not at all."""
-        record = {"format": FORMAT, "channels": self.description.stack.channels}
-        metadata = {"ecotone": json.dumps(record | asdict(self.description))}
+        description = _with_weights_in(Path(), self.description)  # it is shared: name no folder
+        record = {"format": FORMAT, "channels": description.stack.channels}
+        metadata = {"ecotone": json.dumps(record | asdict(description))}
         with replacing(path) as scratch:
             scratch.write_bytes(save(self.weights, metadata))
 
@@ -160,4 +156,12 @@ def load_model(path: Path) -> Model:
         raise InputError(f"{path.name} is not a model saved by Ecotone, or is damaged.") from error
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise InputError(f"{path.name} holds weights that are not numbers: train it again.")
-    return Model(description, weights)
+    return Model(_with_weights_in(path.parent, description), weights)
+
+
+def _with_weights_in(folder: Path, description: Description) -> Description:
+    """With the encoder's file of weights, if it has one, taken to lie in that folder."""
+    if not (encoder := description.encoder) or not encoder.path:
+        return description
+    path = str(folder / Path(encoder.path).name)
+    return replace(description, encoder=replace(encoder, path=path))

@@ -14,12 +14,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from analysis.biomass.centre_pixel import centre_output, input_bytes, predict_samples, read_inputs
-from analysis.biomass.heads import FcnFilm
+from analysis.biomass.centre_pixel import input_bytes, predict_samples, read_inputs
+from analysis.biomass.heads.table import NetworkSettings, WideSettings
 from analysis.biomass.model import Description, Model
 from analysis.biomass.protocols import Split
 from analysis.biomass.samples import Samples
-from analysis.biomass.settings import FcnSettings, MlpSettings, UperNetSettings
 from analysis.device import choose_device, has_fast_bfloat16
 from analysis.errors import InputError
 from analysis.files import replacing
@@ -47,7 +46,7 @@ def train_network(
     samples: Samples,
     split: Split,
     description: Description,
-    settings: MlpSettings | FcnSettings | UperNetSettings,
+    settings: NetworkSettings,
     checkpoints: Path,
     device: str,
     report: Callable[[float], None],
@@ -74,7 +73,7 @@ class Trainer:
         samples: Samples,
         rows: np.ndarray,
         description: Description,
-        settings: MlpSettings | FcnSettings | UperNetSettings,
+        settings: NetworkSettings,
         checkpoint: Path,
         device: str,
     ) -> None:
@@ -82,7 +81,7 @@ class Trainer:
         self.settings, self.checkpoint, self.device = settings, checkpoint, choose_device(device)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(settings.seed)
-            network = description.new_network(getattr(settings, "dropout", 0.0))
+            network = settings.network(description)
         self.network = network.to(self.device)
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
@@ -94,7 +93,7 @@ class Trainer:
         )
         self.position = Position()
         self.reduced = (
-            not isinstance(settings, MlpSettings)
+            isinstance(settings, WideSettings)
             and settings.mixed_precision
             and has_fast_bfloat16(self.device)
             and (self.device.type == "cuda" or settings.width >= LEAST_CPU_BFLOAT16_WIDTH)
@@ -177,10 +176,7 @@ class Trainer:
 
     def _loss(self, inputs: Tensor, targets: Tensor, members: Tensor) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.reduced):
-            if not isinstance(self.network, FcnFilm):
-                return (self.network(inputs) - targets[:, None]).square().mean()
-            outputs = centre_output(self.network, inputs.permute(0, 3, 1, 2), members)
-        return (outputs - targets).square().mean()
+            return self.network.errors(inputs, targets, members).square().mean()
 
     def _finish_epoch(self, validation: np.ndarray | None) -> None:
         position, description = self.position, self.description

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.biomass.heads.table import HEADS
 from analysis.metrics import regression_scores
 from analysis.spatial.tiles import Grid
 
-HEADS = {"lp": "Linear probe", "mlp": "MLP", "fcn_film": "FCN-FiLM", "upernet": "UPerNet"}
 INPUTS = {
     "aef": "AEF",
     "tessera": "TESSERA",
@@ -34,7 +34,8 @@ ALL_REGIONS = "all"
 
 def model_title(features: str, head: str) -> str:
     """A model's name on every page, such as "MLP on AEF"."""
-    return f"{HEADS.get(head, head)} on {INPUTS.get(features, features)}"
+    title = HEADS[head].title if head in HEADS else head  # one made elsewhere may have any name
+    return f"{title} on {INPUTS.get(features, features)}"
 
 
 @dataclass(frozen=True)

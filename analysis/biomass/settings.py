@@ -1,13 +1,14 @@
 """The `[biomass]` section of a study."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, create_model, model_validator
 
-from analysis.biomass.encoders.record import EncoderName, InputPixels, MapStep, Offset
+from analysis.biomass.encoders.record import EncoderName, InputPixels
 from analysis.biomass.encoders.table import ENCODERS, known_name, weights_file_name
 from analysis.biomass.features import OPTIONAL_AGBD_LAYERS, STACK_LAYERS, layers_of
+from analysis.biomass.heads.table import HEADS, Head, HeadSettings
 from analysis.errors import InputError
 from analysis.io.biomass.agb_maps import AgbMapSource
 from analysis.io.biomass.exclusions import ExclusionSource
@@ -17,7 +18,6 @@ from analysis.io.formats.catalogue import is_hdf5
 from analysis.io.rasters import RasterSource
 from analysis.io.source import Settings, Source
 
-Head = Literal["lp", "mlp", "fcn_film", "upernet"]
 Protocol = Literal["blocks", "regions", "years", "lite", "given_split"]
 ENCODED_LAYER, RANDOM_MARK = "sentinel2", " (random weights)"
 ANCILLARY_LAYERS = {*STACK_LAYERS["agbd"], *OPTIONAL_AGBD_LAYERS}
@@ -79,61 +79,6 @@ class SplitSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class NetworkSettings(Settings):
-    """How a network is trained. It stops after `patience` epochs that bring no improvement.
-
-    With `refit`, it is then trained anew, on the validation samples too, up to the best epoch.
-    """
-
-    epochs: PositiveInt = 50
-    patience: PositiveInt = 10
-    refit: bool = False
-    batch_size: int = Field(default=64, ge=2)
-    learning_rate: PositiveFloat = 1e-3
-    weight_decay: float = Field(default=1e-5, ge=0)
-    seed: int = Field(default=0, ge=0, lt=2**32)
-
-
-class MlpSettings(NetworkSettings):
-    """`[biomass.mlp]`: `members` networks are trained side by side and averaged."""
-
-    name: ClassVar[Head] = "mlp"
-    refit: bool = True
-    members: int = Field(default=3, ge=1, le=32)
-    dropout: float = Field(default=0.2, ge=0, lt=1)
-
-
-class FcnSettings(NetworkSettings):
-    """`[biomass.fcn_film]`: the network has `blocks` residual blocks of `width` channels."""
-
-    name: ClassVar[Head] = "fcn_film"
-    epochs: PositiveInt = 14
-    mixed_precision: bool = True
-    width: int = Field(default=256, ge=2, le=2048)
-    blocks: int = Field(default=8, ge=1, le=32)
-    members: int = Field(default=3, ge=1, le=32)
-
-
-class UperNetSettings(NetworkSettings):
-    """`[biomass.upernet]`: the decoder, of `width` channels, that is trained on each encoder.
-
-    Attributes
-    ----------
-    disk_gb : the most that one encoder's stored features may take.
-    map_step_pixels : a map has one prediction for each square of this side.
-    sentinel2_offset : what has been added to the layer's integers; 1000 in ESA's files since 2022.
-    """
-
-    name: ClassVar[Head] = "upernet"
-    epochs: PositiveInt = 20
-    patience: PositiveInt = 5
-    mixed_precision: bool = True
-    width: int = Field(default=256, ge=2, le=2048)
-    disk_gb: float = Field(default=10, ge=0)
-    map_step_pixels: MapStep = 3
-    sentinel2_offset: Offset = 0
-
-
 class WeightsSource(Source):
     """An encoder's weights: their file, or a folder that holds it under its published name."""
 
@@ -188,7 +133,17 @@ class EncoderSettings(Settings):
         )
 
 
-class BiomassSettings(Settings):
+if TYPE_CHECKING:
+    HeadTables = Settings
+else:  # `[biomass.mlp]` and the like: a table for each head that has something to set
+    HeadTables = create_model(
+        "HeadTables",
+        __base__=Settings,
+        **{name: (kind, kind()) for name, kind in HEADS.items() if kind.model_fields},
+    )
+
+
+class BiomassSettings(HeadTables):
     """The inputs and choices of the biomass method.
 
     Attributes
@@ -218,11 +173,17 @@ class BiomassSettings(Settings):
     reference_samples: int = Field(default=5000, ge=100, le=100_000)
     exclude: ExclusionSource | None = None
     splits: SplitSettings = SplitSettings()
-    mlp: MlpSettings = MlpSettings()
-    fcn_film: FcnSettings = FcnSettings()
-    upernet: UperNetSettings = UperNetSettings()
     scenes: tuple[SceneSettings, ...] = ()
     predictions: tuple[PredictionsSource, ...] = ()
+
+    def of_head(self, head: str) -> HeadSettings:
+        """The table `[biomass.<head>]`."""
+        return getattr(self, head, None) or HEADS[head]()
+
+    @property
+    def patch_head(self) -> str | None:
+        """The first of `heads` that needs patches."""
+        return next((head for head in self.heads if HEADS[head].needs_patches), None)
 
     @property
     def input_names(self) -> list[str]:
@@ -296,8 +257,10 @@ class BiomassSettings(Settings):
             raise ValueError("protocols may hold blocks or given_split, but not both")
         if not set(self.transfer_heads) <= {*self.heads, *(head for _, head in self.models)}:
             raise ValueError("each of transfer_heads must also be in heads")
-        if "fcn_film" in self.heads and self.table_vectors:
-            raise ValueError("fcn_film needs patches, so every input must come from layers")
+        if self.patch_head and self.table_vectors:
+            raise ValueError(
+                f"{self.patch_head} needs patches, so every input must come from layers"
+            )
         self._check_encoders()
         known = {*self.layers, *STACK_LAYERS, *self.table_vectors}
         known |= {ENCODED_LAYER} if self._in_hdf5 else set()

@@ -10,6 +10,7 @@ from analysis.biomass.blocks import TEST_FOLD, Blocks, assign_blocks
 from analysis.biomass.encoders.gallery import Gallery, encoder_gallery
 from analysis.biomass.encoders.stored import encode_samples
 from analysis.biomass.features import STACK_LAYERS
+from analysis.biomass.heads.table import UperNetSettings
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene, Transfer, model_title
 from analysis.biomass.samples import InputFiles, extract_inputs
@@ -30,7 +31,6 @@ from analysis.errors import InputError
 from analysis.io.biomass.exclusions import read_exclusions
 from analysis.io.biomass.footprints import Footprints, read_footprints
 from analysis.io.biomass.predictions import PredictionsSource, read_predictions
-from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
 from analysis.io.source import Source
 
@@ -82,6 +82,13 @@ class BiomassStages:
     def model(self, head: str, features: str | None = None) -> Stage[Model]:
         """The model that maps the scenes: that of fold 1, on the first input by default."""
         return self.mappers[self._known(features, head)].model
+
+    def fit_to_all(self, head: str) -> tuple[Stage[Fit], Stage[Trust]]:
+        """A fit that holds nothing out, and its limits, which take the folds' fits too."""
+        model = self._known(None, head)
+        fit, benchmark = self._fit(*model, None), self.mappers[model].benchmark
+        assert benchmark
+        return fit, self._trust(*model, fit, benchmark)
 
     def predicted_rasters(
         self, head: str, features: str | None = None
@@ -214,7 +221,7 @@ class BiomassStages:
         encoded = [ENCODED_LAYER] * bool(settings.encoders)
         for name in dict.fromkeys([*settings.input_names, *encoded]):
             needed = settings.layer_names(name)
-            in_patches = "fcn_film" in settings.heads or name in encoded
+            in_patches = settings.patch_head or name in encoded
             files = InputFiles(
                 name=name,
                 samples=settings.samples,
@@ -240,7 +247,8 @@ class BiomassStages:
         self._readers += [self.footprints, self.blocks]
 
     def _plan_encoder(self, encoder: EncoderSettings) -> Stage[Gallery]:
-        decoder, sentinel2 = self.settings.upernet, self._inputs[ENCODED_LAYER]
+        decoder, sentinel2 = self.settings.of_head("upernet"), self._inputs[ENCODED_LAYER]
+        assert isinstance(decoder, UperNetSettings)
         encoded = self._add(
             f"Encoding the samples with {encoder.label}",
             encode_samples,
@@ -262,8 +270,12 @@ class BiomassStages:
         return self._add(f"Scoring {source.name}", score_ready_made, pairs=pairs, **labels)
 
     def _experiment(self, features: str, head: str) -> dict[str, Any]:
-        shared = {"footprints": self.footprints, "blocks": self.blocks}
-        choices = {"head": getattr(self.settings, head, None), "splits": self.settings.splits}
+        shared = {
+            "footprints": self.footprints,
+            "blocks": self.blocks,
+            "splits": self.settings.splits,
+        }
+        choices = {"head": head, "settings": self.settings.of_head(head)}
         return {"setup": shared | self._inputs[features] | choices, "device": self._device}
 
     def _fit(
@@ -326,37 +338,3 @@ class BiomassStages:
             plan("years", experiments.compare_years, fits=fits)
         if "lite" in self.settings.protocols:
             plan("the Lite subsample", experiments.score_lite, folds=self._folds)
-
-
-def plan_final_model(
-    settings: BiomassSettings, head: str, features: str | None, cache: Cache, device: str
-) -> tuple[Stage[Fit], Stage[Trust]]:
-    """A fit to every sample that has this input, and its limits, which take the folds' fits too."""
-    if head == "upernet":
-        chosen: dict[str, tuple] = {"encoders": (_chosen_encoder(settings, features),)}
-    elif features and features not in settings.input_names:
-        raise InputError(
-            f"The study has no input {features!r}, only {listed(settings.input_names)}."
-        )
-    else:
-        inputs = (features,) if features else tuple(settings.input_names[:1])
-        chosen = {"inputs": inputs, "encoders": ()}
-    alone = settings.model_copy(update=chosen | {"heads": (head,), "scenes": ()})
-    if head == "fcn_film" and alone.table_vectors:
-        raise InputError("fcn_film needs patches, but the study's samples are single vectors.")
-    stages = BiomassStages(alone, cache, device)
-    model = stages._known(None, head)
-    fit = stages._fit(*model, None)
-    return fit, stages._trust(*model, fit, stages.benchmarks[0])
-
-
-def _chosen_encoder(settings: BiomassSettings, wanted: str | None) -> EncoderSettings:
-    """The encoder of that label or, failing that, name; by default the first."""
-    if not (encoders := settings.encoders):
-        raise InputError("upernet needs a frozen encoder: list one under `encoders` in [biomass].")
-    names = {one.name.casefold(): one for one in reversed(encoders)}
-    names |= {one.label.casefold(): one for one in encoders}
-    if wanted and wanted.casefold() not in names:
-        labels = listed([one.label for one in encoders])
-        raise InputError(f"The study has no encoder {wanted!r}, only {labels}.")
-    return names[wanted.casefold()] if wanted else encoders[0]

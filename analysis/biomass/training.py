@@ -10,19 +10,21 @@ import pandas as pd
 from analysis import progress
 from analysis.biomass.encoders.stored import EncodedSamples
 from analysis.biomass.features import COORDINATES, STACK_LAYERS
+from analysis.biomass.heads.table import (
+    HeadSettings,
+    NetworkSettings,
+    RidgeSettings,
+    UperNetSettings,
+)
 from analysis.biomass.model import Description, Model, Provenance
 from analysis.biomass.protocols import Split
 from analysis.biomass.rows import in_chunks
 from analysis.biomass.samples import Samples
-from analysis.biomass.settings import FcnSettings, MlpSettings, UperNetSettings
 
 # Ridge penalties per sample, on standardised channels.
 PENALTIES = 10.0 ** np.arange(-7, 2.1, 0.5)
 CURVE_TYPES = {"epoch": int, "training_rmse": float, "validation_rmse": float, "chosen": bool}
 VECTORS_PER_READ = 16_384
-
-HeadSettings = MlpSettings | FcnSettings | UperNetSettings | None
-"""A head, told by its settings; `lp` has none."""
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,23 @@ class Fit:
 def fit_head(
     samples: Samples,
     split: Split,
-    head: HeadSettings,
+    head: str,
+    settings: HeadSettings,
     checkpoints: Path,
     device: str = "auto",
     report: Callable[[float], None] = progress.report,
 ) -> Fit:
     """Fit `head`. A network that finds its `checkpoints` in that folder goes on from there."""
-    description = describe(samples, split.pool, head)
+    description = describe(samples, split.pool, head, settings)
     epochs: list[tuple[float, float]] = []
-    if head is None:
+    if isinstance(settings, RidgeSettings):
         model = fit_ridge(samples, split, description)
     else:
         from analysis.biomass.network_training import train_network
 
+        assert isinstance(settings, NetworkSettings)
         model, epochs = train_network(
-            samples, split, description, head, checkpoints, device, report
+            samples, split, description, settings, checkpoints, device, report
         )
     curve = pd.DataFrame(epochs, columns=["training_rmse", "validation_rmse"])
     curve.insert(0, "epoch", curve.index + 1)
@@ -58,7 +62,7 @@ def fit_head(
     return Fit(model, curve.astype(CURVE_TYPES))
 
 
-def describe(samples: Samples, pool: np.ndarray, head: HeadSettings) -> Description:
+def describe(samples: Samples, pool: np.ndarray, head: str, settings: HeadSettings) -> Description:
     """The head's shape, with the normalisation and the provenance of the pool's samples."""
     footprints, channels = samples.footprints, samples.stack.channels
     origin = _columns(samples, pool[:1])[0]  # sums of squares about it lose no digits
@@ -90,7 +94,7 @@ def describe(samples: Samples, pool: np.ndarray, head: HeadSettings) -> Descript
         tuple(sorted(years - {0})),
     )
     return Description(
-        head.name if head else "lp",
+        head,
         samples.stack,
         tuple(mean[:-1].tolist()),
         tuple(scale[:-1].tolist()),
@@ -99,8 +103,8 @@ def describe(samples: Samples, pool: np.ndarray, head: HeadSettings) -> Descript
         pixel_m=samples.inputs.pixel_m,
         trained_on=trained_on,
         encoder=samples.encoded.record if isinstance(samples, EncodedSamples) else None,
-        step=head.map_step_pixels if isinstance(head, UperNetSettings) else 1,
-        **(head.model_dump(include={"members", "width", "blocks"}) if head else {}),
+        step=settings.map_step_pixels if isinstance(settings, UperNetSettings) else 1,
+        **settings.model_dump(include={"members", "width", "blocks"}),
     )
 
 

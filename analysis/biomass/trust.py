@@ -61,13 +61,11 @@ def calibrate_by_block(held_out: pd.DataFrame, degrees: float) -> Calibration | 
 
 
 def _importance(experiment: Experiment, model: Model, rows: np.ndarray) -> np.ndarray:
-    from analysis.biomass.encoders.mapping import EncoderPredictor
-    from analysis.biomass.predictor import Predictor
+    from analysis.biomass.predictor import predictor_for
     from analysis.device import choose_device
 
     description, samples = model.description, experiment.samples
-    kind = EncoderPredictor if description.encoder else Predictor
-    predictor = kind(model, choose_device(experiment.device))
+    predictor = predictor_for(model, choose_device(experiment.device))
     most = IMPORTANCE_PATCHES if description.radius else IMPORTANCE_VECTORS
     most = IMPORTANCE_ENCODED_PATCHES if description.encoder else most
     some = draw_at_most(rows, most, experiment.splits.seed, experiment.folder)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from analysis.biomass.heads.table import HEADS
 from analysis.errors import InputError
 from app.commands.terminal import DeviceOption, SchedulerOption, StudyArgument, progress_bars
 
@@ -14,9 +15,7 @@ commands = typer.Typer()
 @commands.command()
 def train(
     study: StudyArgument,
-    head: Annotated[
-        Literal["lp", "mlp", "fcn_film", "upernet"], typer.Option(help="The kind of model.")
-    ],
+    head: Annotated[Literal[*HEADS], typer.Option(help="The kind of model.")],  # type: ignore[valid-type]
     out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
     input_name: Annotated[
         str | None,
@@ -37,10 +36,10 @@ def train(
 
     An interrupted run resumes. For scores on held-out samples, use `ecotone run`.
     """
+    from analysis.biomass.final_model import plan_final_model
     from analysis.biomass.findings import coverage_finding
     from analysis.biomass.results import model_title
     from analysis.biomass.scene_trust import TOO_FEW
-    from analysis.biomass.stages import plan_final_model
     from analysis.biomass.trust_file import save_trust
     from analysis.pipeline import open_study
 
@@ -55,6 +54,8 @@ def train(
     model.save(out)
     title = model_title(model.description.stack.name, head)
     typer.echo(f"Saved {title}, fitted to {model.description.trained_on.samples:,} samples: {out}")
+    if (encoder := model.description.encoder) and encoder.path:
+        typer.echo(f"To predict, put {Path(encoder.path).name} beside it or in ECOTONE_WEIGHTS.")
     if trust:
         with progress_bars():
             found = limits.result()

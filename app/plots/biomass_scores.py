@@ -1,19 +1,21 @@
 """Figures that compare biomass models by their scores."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh.plotting import figure
 
+from analysis.biomass.heads.table import HEADS
 from analysis.biomass.model_findings import pareto_front
 from analysis.biomass.results import ALL_REGIONS, PROTOCOLS, Benchmark, model_title
 from app.plots.charts import TEXT, named_ticks, render_chart
 from app.plots.theme import GREY, INK, MUTED, SERIES, tints
 
 RMSE_LABEL = "RMSE (Mg/ha)"
-HEAD_COLOURS = {"lp": SERIES[4], "mlp": SERIES[2], "fcn_film": SERIES[0]}
+HEAD_COLOURS = dict(zip(HEADS, cycle(SERIES[hue] for hue in (4, 2, 0, 3, 1, 5))))
 LEARNING_COLOURS = {"Training": GREY, "Validation": SERIES[0]}
 FRONT_KEY = "The line joins the Pareto front: no other model is both faster and more accurate."
 MOST_LABELLED_BARS, MOST_LEVEL_NAMES = 21, 8

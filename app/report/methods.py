@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from analysis.biomass.heads.table import HEADS
 from analysis.biomass.intervals import PERCENT
 from analysis.biomass.stages import BiomassStages
 from analysis.biomes.findings import CLEAR_PROBABILITY
@@ -90,25 +91,17 @@ def _models(stages: BiomassStages) -> str:
     ]
     if not settings.samples:
         return " ".join(sentences)
-    mlp, network = settings.mlp, settings.fcn_film
-    heads = {
-        "lp": "The linear probe is a ridge regression on one pixel, whose penalty is chosen on "
-        "validation samples.",
-        "mlp": f"The MLP is the mean of {mlp.members} small networks on one pixel, each trained "
-        f"for at most {mlp.epochs} epochs at a learning rate of {mlp.learning_rate:g}.",
-        "fcn_film": f"FCN-FiLM is a convolutional network of {network.blocks} residual blocks, "
-        f"{network.width} channels wide, on patches of {settings.patch_pixels} pixels, trained for "
-        f"at most {network.epochs} epochs.",
-        "upernet": "Each encoder is frozen, and a UPerNet is trained on its features of a "
-        "Sentinel-2 patch.",
-    }
-    trained = {head for _, head in settings.models}
+    used = {head for _, head in settings.models}
+    trained = [settings.of_head(head) for head in HEADS if head in used]
     own = "; ".join(one.title for one in benchmarks if not one.credit)
     split = "The samples' own split into training and test is followed as it is."
     return " ".join(
         [
             f"Heads and protocols follow Sialelli et al. 2026. The models are: {own}.",
-            *(text for head, text in heads.items() if head in trained),
+            *(
+                one.method.format(**dict(one), patch_pixels=settings.patch_pixels)
+                for one in trained
+            ),
             *[split] * ("given_split" in settings.protocols),
             *stages.notes(),
             *["Scenes are mapped by the models that were tested on the first fold."]

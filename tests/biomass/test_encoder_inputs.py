@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from analysis.biomass.encoders import record
 from analysis.biomass.encoders.bands import as_images, band_positions
 from analysis.biomass.encoders.table import ENCODERS, L1C_BANDS, L2A_BANDS
+from analysis.biomass.final_model import plan_final_model
 from analysis.biomass.model import load_model
 from analysis.biomass.settings import BiomassSettings
-from analysis.biomass.stages import plan_final_model
 from analysis.errors import InputError
 from tests.encoders.builders import plan_encoders
 

@@ -40,6 +40,15 @@ def test_a_file_of_format_1_still_predicts_what_it_did():
     )
 
 
+def test_a_model_file_names_no_folder_of_the_trainer(tmp_path):
+    model = load_model(FORMAT_1.with_name("format-2.safetensors"))
+    encoder = replace(model.description.encoder, weights="file", path="/home/ada/secret/own.pth")
+    replace(model, description=replace(model.description, encoder=encoder)).save(tmp_path / "model")
+    assert b"own.pth" in (content := (tmp_path / "model").read_bytes())
+    assert b"secret" not in content
+    assert load_model(tmp_path / "model").description.encoder.path == str(tmp_path / "own.pth")
+
+
 def test_reading_a_model_imports_no_torch():
     code = (
         "import sys, pathlib, analysis.biomass.model as model;"

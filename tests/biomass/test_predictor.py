@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from analysis.biomass import predictor
+from analysis.biomass.heads import fcn_folded, network
 from analysis.biomass.predictor import Predictor
 from analysis.device import has_fast_bfloat16
 from tests.biomass.model_builders import one_pass, random_model
@@ -26,14 +26,14 @@ def predict(model, channels, *options, **named):
 @given(st.integers(1, 40), st.integers(1, 36), st.integers(0, 12))
 def test_streaming_rows_equals_one_pass(rows, columns, band_power):
     channels = CHANNELS[:rows, :columns]
-    with patch.object(predictor, "BAND_VALUES_PER_THREAD", 2**band_power):
+    with patch.object(fcn_folded, "BAND_VALUES_PER_THREAD", 2**band_power):
         assert_allclose(predict(NARROW, channels, CPU), one_pass(NARROW, channels), atol=1e-3)
 
 
 @pytest.mark.parametrize("head", ["lp", "mlp", "fcn_film"])
 def test_every_full_size_head_equals_its_network(head, monkeypatch):
-    monkeypatch.setattr(predictor, "BAND_VALUES_PER_THREAD", 2**14)
-    monkeypatch.setitem(predictor.VECTORS_AT_ONCE, "cpu", 500)
+    monkeypatch.setattr(fcn_folded, "BAND_VALUES_PER_THREAD", 2**14)
+    monkeypatch.setitem(network.VECTORS_AT_ONCE, "cpu", 500)
     model = random_model(head, width=256, blocks=8, agb_mean=5.0)
     expected = one_pass(model, CHANNELS)
     assert np.ptp(expected[..., 0]) > 5

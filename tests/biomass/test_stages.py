@@ -171,6 +171,7 @@ def test_findings_follow_the_result_either_way(cross, words):
     [
         ({}, "give samples"),
         ({"samples": "a.csv", "heads": ["fcn_film"]}, "needs patches"),
+        ({"samples": "a.csv", "heads": ["forest"]}, "no head is named 'forest': choose lp, mlp"),
         ({"samples": "a.csv", "patch_pixels": 4}, "must be odd"),
         ({"samples": "a.csv", "protocols": ["blocks", "given_split"]}, "not both"),
         (

@@ -7,8 +7,7 @@ from sklearn.linear_model import Ridge
 
 from analysis import progress
 from analysis.biomass import experiments, network_training, training
-from analysis.biomass.centre_pixel import centre_output
-from analysis.biomass.heads import FcnFilm
+from analysis.biomass.heads.fcn_film import FcnFilm
 from analysis.biomass.protocols import Protocols
 from analysis.errors import InputError
 from analysis.io import disk_arrays
@@ -95,7 +94,7 @@ def test_the_narrowing_pass_gives_the_full_passs_value_and_gradient(side, blocks
     network(patches, member)  # moves batch norm's statistics off 0 and 1
     network.eval().float()
     full = network(patches.float(), member)[:, side // 2, side // 2]
-    narrowed = centre_output(network, patches.float(), member)
+    narrowed = network.centre_output(patches.float(), member)
     torch.testing.assert_close(narrowed, full)
     gradients = [
         torch.autograd.grad(one.square().sum(), network.parameters()) for one in (narrowed, full)

@@ -7,8 +7,10 @@ import h5py
 import numpy as np
 import pytest
 import rasterio
+import timm
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.torch import save_file
 from typer.testing import CliRunner
 
 from analysis import progress
@@ -217,6 +219,21 @@ def test_train_and_predict_commands(tmp_path):
     assert 150 < read_map(out).mean() < 250
     with rasterio.open(out) as raster:
         assert raster.tags()["input"] == LABEL
+
+
+def test_a_shared_model_finds_its_weights_beside_it(tmp_path):
+    (theirs := tmp_path / "theirs").mkdir()
+    save_file(timm.create_model("test_resnet").state_dict(), theirs / "own.safetensors")
+    stages = plan_encoders(theirs, encoders=[TINY | {"weights": "own.safetensors"}])
+    stages.model("upernet").result().save(model := tmp_path / "model.safetensors")
+    assert b"theirs" not in model.read_bytes()
+    write_sentinel2(tmp_path / "s2.tif", made_up_image(12))
+    arguments = model, RasterSource(path=str(tmp_path / "s2.tif")), tmp_path / "agb.tif"
+    with pytest.raises(InputError, match=r"put own\.safetensors beside the model"):
+        predict_to_file(*arguments, cache=Cache(tmp_path / "cache"))
+    (theirs / "own.safetensors").rename(tmp_path / "own.safetensors")
+    [written] = predict_to_file(*arguments, cache=Cache(tmp_path / "cache"))
+    assert 150 < read_map(written).mean() < 250
 
 
 def test_a_file_of_format_2_still_predicts_what_it_did(resnet_file):

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.biomass.encoders.record import Level, require_libraries
+from analysis.biomass.heads.network import Network
 
 # How far from the centre, in a level's own pixels, each step still bears on it.
 CENTRE_REACH, FUSION_REACH, LEVEL_REACH = 0, 1, 2
@@ -43,7 +44,7 @@ def decoder_class() -> Any:
     return UPerNetDecoder
 
 
-class CentreUperNet(nn.Module):
+class CentreUperNet(Network):
     """`upernet`: packed features (n, width) -> (n, 1)."""
 
     def __init__(self, levels: Sequence[Level], width: int) -> None:

@@ -30,7 +30,6 @@ class EncoderPredictor(Predictor):
         return self._agb(self._hidden(self._raw(patches)))[:, 0].cpu().numpy()
 
     def activations(self, values: np.ndarray) -> np.ndarray:
-        """The decoder's last hidden layer, (rows, columns, width)."""
         return self._over_cells(values, as_agb=False)
 
     def _over_cells(self, values: np.ndarray, as_agb: bool) -> np.ndarray:

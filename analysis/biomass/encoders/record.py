@@ -23,7 +23,9 @@ class EncoderRecord:
 
     Attributes
     ----------
-    weights : where they came from; `path` is the file's, if the user named one.
+    weights : where they came from.
+    path : their file, if the user named one. A model file holds only its name, and is opened with
+        that name in its own folder.
     sha256 : of the weights' file or, for random weights, of their tensors.
     input_pixels : the side that a patch of `patch_pixels` is enlarged to.
     offset : what is taken off Sentinel-2's integers before they are divided by 10,000.

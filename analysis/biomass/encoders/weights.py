@@ -41,7 +41,7 @@ def download(name: str, weights: Weights) -> Path:
 
 
 def find_again(record: EncoderRecord, published: Weights) -> Path:
-    """The very file that a decoder was trained with: where it was, or in `ECOTONE_WEIGHTS`."""
+    """The very file that a decoder was trained with: at its `path`, or in `ECOTONE_WEIGHTS`."""
     candidates = [Path(record.path)] if record.path else []
     if folder := os.environ.get("ECOTONE_WEIGHTS"):
         files = (path for path in Path(folder).rglob("*") if path.suffix in WEIGHTS_SUFFIXES)
@@ -53,10 +53,12 @@ def find_again(record: EncoderRecord, published: Weights) -> Path:
         with suppress(InputError):
             if file_digest(path := download(record.name, published)) == record.sha256:
                 return path
-    origin = record.path or f"huggingface.co/{published.repository}"
+    fault = f"huggingface.co/{published.repository} does not give them now:"
+    if record.path:
+        fault = f"finds no such file: put {Path(record.path).name} beside the model, or"
     raise InputError(
         f"The model needs the {record.name} weights with SHA-256 {record.sha256[:12]}…, and "
-        f"{origin} does not give them now: set ECOTONE_WEIGHTS to a folder that holds that file."
+        f"{fault} set ECOTONE_WEIGHTS to a folder that holds that file."
     )
 
 

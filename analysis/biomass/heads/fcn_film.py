@@ -1,54 +1,14 @@
-"""The three heads, as they are trained. Inputs and outputs are standardised; see `model.py`."""
+"""FCN-FiLM, as it is trained. `fcn_folded.py` rearranges it to map fast."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.biomass.heads.network import Network
 
 MEMBER_EMBEDDING_WIDTH = 64
-
-
-class LinearProbe(nn.Module):
-    """`lp`: (n, channels) -> (n, 1)."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.output = nn.Linear(channels, 1)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        return self.output(vectors)
-
-
-class Mlp(nn.Module):
-    """`mlp`: (n, channels) -> (n, members). Members share no weight, so they train as one."""
-
-    def __init__(self, channels: int, members: int = 1, dropout: float = 0.0) -> None:
-        super().__init__()
-        self.members = members
-        self.first = nn.Linear(channels, members * 256)
-        self.norm = nn.BatchNorm1d(members * 256)
-        self.second = _SideBySide(members, 256, 128)
-        self.output = _SideBySide(members, 128, 1)
-        self.dropout = nn.Dropout(dropout)
-
-    def hidden(self, vectors: Tensor) -> Tensor:
-        """The last hidden layer, (members, n, 128)."""
-        wide = self.dropout(self.norm(self.first(vectors)).relu())
-        return self.dropout(self.second(wide.unflatten(1, (-1, 256)).transpose(0, 1)).relu())
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        return self.output(self.hidden(vectors))[..., 0].T
-
-
-class _SideBySide(nn.Module):
-    """One linear layer per member: (members, n, inputs) -> (members, n, outputs)."""
-
-    def __init__(self, members: int, inputs: int, outputs: int) -> None:
-        super().__init__()
-        bound = inputs**-0.5  # as nn.Linear starts
-        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
-
-    def forward(self, values: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, values, self.weight)
 
 
 class FilmConvolution(nn.Module):
@@ -91,7 +51,7 @@ class ResidualBlock(nn.Module):
         return values + self.second(self.first(values))
 
 
-class FcnFilm(nn.Module):
+class FcnFilm(Network):
     """`fcn_film`: (n, channels, rows, columns) and each sample's member (n,) -> (n, rows, columns).
 
     The defaults are the published network. A pixel sees `2 * blocks` pixels in every direction.
@@ -114,7 +74,7 @@ class FcnFilm(nn.Module):
 
     def embedding(self, member: Tensor) -> Tensor:
         """Member numbers (n,) -> (n, 64)."""
-        return self.embed(nn.functional.one_hot(member, self.members).to(self.output.weight.dtype))
+        return self.embed(functional.one_hot(member, self.members).to(self.output.weight.dtype))
 
     def entry(self, patches: Tensor, member: Tensor) -> Tensor:
         """The per-pixel part, (n, width, rows, columns): the only one that tells members apart."""
@@ -129,3 +89,52 @@ class FcnFilm(nn.Module):
 
     def forward(self, patches: Tensor, member: Tensor) -> Tensor:
         return self.output(self.hidden(patches, member))[:, 0]
+
+    def centre_output(self, patches: Tensor, member: Tensor) -> Tensor:
+        """`forward` at the centre, (n,), without the pixels that cannot reach it.
+
+        Each 3 × 3 layer brings the centre one pixel's worth of context, so the area that still
+        matters shrinks by a ring per layer. That halves the published network's work on 25-pixel
+        patches. In training, batch norm takes its statistics from the pixels that are computed.
+        """
+        reach = self.radius
+        values = entry = self.entry(_crop(patches, reach), member)
+        for block in self.blocks:
+            assert isinstance(block, ResidualBlock)
+            body = _narrowing(block.second, _narrowing(block.first, values, reach - 1), reach - 2)
+            reach -= 2
+            values = _crop(values, reach) + body
+        with torch.autocast(patches.device.type, enabled=False):  # 8 bits would be 1 Mg/ha
+            return self.output((values + _crop(entry, 0)).float()).flatten()
+
+    def at_centre(self, inputs: Tensor) -> Tensor:
+        patches = inputs.permute(0, 3, 1, 2)
+        members = torch.arange(self.members, device=inputs.device)
+        return torch.stack(
+            [self.centre_output(patches, one.expand(len(inputs))) for one in members], 1
+        )
+
+    def errors(self, inputs: Tensor, targets: Tensor, member: Tensor) -> Tensor:
+        return self.centre_output(inputs.permute(0, 3, 1, 2), member) - targets
+
+    def mapper(self, dtype: torch.dtype, compiled: bool) -> Callable[[Tensor], Tensor]:
+        from analysis.biomass.heads.fcn_folded import FoldedFcn
+
+        return FoldedFcn(self, dtype, compiled)
+
+    def activations(self, values: Tensor) -> Tensor:
+        first = values.new_zeros(1, dtype=torch.long)
+        return self.hidden(values[None].permute(0, 3, 1, 2), first)[0].permute(1, 2, 0)
+
+
+def _crop(values: Tensor, radius: int) -> Tensor:
+    rim = max(values.shape[-1] // 2 - radius, 0)
+    return values[..., rim:-rim, rim:-rim] if rim else values
+
+
+def _narrowing(layer: SeparableConvolution, values: Tensor, radius: int) -> Tensor:
+    """The layer's output within `radius` of the centre."""
+    padding = int(values.shape[-1] // 2 <= radius)
+    weight = layer.depthwise.weight
+    spread = functional.conv2d(values.relu(), weight, padding=padding, groups=len(weight))
+    return layer.norm(layer.pointwise(spread))
