@@ -3,7 +3,7 @@
 from analysis.biomass.settings import BiomassSettings, EncoderSettings
 from analysis.biomass.stages import BiomassStages
 from analysis.biomass.training import Fit
-from analysis.biomass.trust import Trust
+from analysis.biomass.trust.assessment import Trust
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.io.columns import listed

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from analysis.biomass.blocks import Blocks
-from analysis.biomass.intervals import PERCENT, Calibration
 from analysis.biomass.results import ALL_REGIONS, Benchmark, Scene, model_title
-from analysis.biomass.scene_trust import MapTrust
+from analysis.biomass.trust.intervals import PERCENT, Calibration
+from analysis.biomass.trust.scenes import MapTrust
 from analysis.saturation import Saturation, reads, saturation
 from analysis.words import counted, share_text
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from analysis.biomass.intervals import PERCENT, Calibration
 from analysis.biomass.results import Scene
-from analysis.biomass.scene_trust import MapTrust
 from analysis.biomass.scenes import held_out_pairs
+from analysis.biomass.trust.intervals import PERCENT, Calibration
+from analysis.biomass.trust.scenes import MapTrust
 from analysis.saturation import reads, saturation
 from analysis.words import PLAIN_UNIT, counted, share_text
 

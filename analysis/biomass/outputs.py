@@ -10,9 +10,9 @@ import pandas as pd
 
 from analysis.biomass.findings import benchmark_saturation
 from analysis.biomass.results import Benchmark, Scene
-from analysis.biomass.scene_trust import MapTrust, trust_summary
 from analysis.biomass.scores import METRICS
-from analysis.biomass.trust import Trust
+from analysis.biomass.trust.assessment import Trust
+from analysis.biomass.trust.scenes import MapTrust, trust_summary
 from analysis.files import replacing
 
 

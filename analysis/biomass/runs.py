@@ -9,7 +9,7 @@ from analysis.biomass.results import model_title
 from analysis.biomass.scene_stages import Mapper, SceneStages
 from analysis.biomass.settings import SceneSettings
 from analysis.biomass.stages import BiomassStages
-from analysis.biomass.trust_file import plan_trust
+from analysis.biomass.trust.file import plan_trust
 from analysis.cache import Cache, compute
 from analysis.errors import InputError
 from analysis.home import home_folder

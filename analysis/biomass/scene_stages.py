@@ -13,11 +13,11 @@ from analysis.biomass.blocks import Blocks
 from analysis.biomass.inference import plan_map
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark, Scene
-from analysis.biomass.scene_trust import MapTrust, assess_scene
 from analysis.biomass.scenes import compose_scene, held_out_pairs, open_ready_made
 from analysis.biomass.settings import SceneSettings
-from analysis.biomass.trust import Trust
-from analysis.biomass.trust_maps import plan_trust_map
+from analysis.biomass.trust.assessment import Trust
+from analysis.biomass.trust.maps import plan_trust_map
+from analysis.biomass.trust.scenes import MapTrust, assess_scene
 from analysis.cache import Cache, Stage
 from analysis.io.biomass.agb_maps import AgbMap
 from analysis.io.biomass.footprints import Footprints

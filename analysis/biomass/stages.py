@@ -25,7 +25,7 @@ from analysis.biomass.settings import (
     SceneSettings,
 )
 from analysis.biomass.training import Fit
-from analysis.biomass.trust import Trust, assess_model
+from analysis.biomass.trust.assessment import Trust, assess_model
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.io.biomass.exclusions import read_exclusions

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.biomass.scene_stages import SceneStages, rank_maps
-from analysis.biomass.trust_maps import BANDS
+from analysis.biomass.trust.maps import BANDS
 from analysis.decisions.map_errors import fit_errors
 from analysis.decisions.totals import MapPart, YearMap
 from analysis.io.rasters import open_raster

@@ -39,8 +39,8 @@ def train(
     from analysis.biomass.final_model import plan_final_model
     from analysis.biomass.findings import coverage_finding
     from analysis.biomass.results import model_title
-    from analysis.biomass.scene_trust import TOO_FEW
-    from analysis.biomass.trust_file import save_trust
+    from analysis.biomass.trust.file import save_trust
+    from analysis.biomass.trust.scenes import TOO_FEW
     from analysis.pipeline import open_study
 
     _check_replaceable(out)
@@ -105,7 +105,7 @@ def predict(
 ) -> None:
     """Map biomass. Band 1 is AGB in Mg/ha; band 2 is the ensemble's s.d., if there is one."""
     from analysis.biomass.inference import predict_to_file
-    from analysis.biomass.trust_maps import predict_with_trust
+    from analysis.biomass.trust.maps import predict_with_trust
     from analysis.cache import Cache
     from analysis.cluster import on_cluster
     from analysis.io.rasters import RasterSource

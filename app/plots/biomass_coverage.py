@@ -6,8 +6,8 @@ import pandas as pd
 from bokeh.plotting import figure
 
 from analysis.biomass.findings import FEWEST_IN_BIN
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.scores import agb_bins
+from analysis.biomass.trust.intervals import PERCENT
 from app.plots.charts import render_chart
 from app.plots.theme import INK, SERIES
 

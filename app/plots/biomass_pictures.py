@@ -8,10 +8,10 @@ from html import escape
 import numpy as np
 from bokeh.palettes import interp_palette
 
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Scene
 from analysis.biomass.scene_files import SceneLayer
-from analysis.biomass.scene_trust import MapTrust
+from analysis.biomass.trust.intervals import PERCENT
+from analysis.biomass.trust.scenes import MapTrust
 from analysis.spatial.tiles import Grid
 from analysis.words import number_text, share_text
 from app.plots.figures import round_up

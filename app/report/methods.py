@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from analysis.biomass.heads.table import HEADS
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.stages import BiomassStages
+from analysis.biomass.trust.intervals import PERCENT
 from analysis.biomes.findings import CLEAR_PROBABILITY
 from analysis.biomes.results import BiomeMap
 from analysis.biomes.settings import BiomeSettings

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.biomass import findings, map_findings
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.stages import BiomassStages
+from analysis.biomass.trust.intervals import PERCENT
 from analysis.spatial.grids import degree_bounds
 from analysis.spatial.sphere import wrap_degrees
 from app.plots import biomass_coverage

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import panel as pn
 
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.results import Benchmark
+from analysis.biomass.trust.intervals import PERCENT
 from analysis.spatial.mercator import bounds_around, project
 from app.plots.biomass_maps import cell_at
 from app.plots.biomass_pictures import ScenePictures

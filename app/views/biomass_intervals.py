@@ -4,11 +4,11 @@ import panel as pn
 import panel_material_ui as pmui
 
 from analysis.biomass.findings import coverage_finding, ranked
-from analysis.biomass.intervals import Calibration
 from analysis.biomass.map_findings import coverage_sentence
-from analysis.biomass.scene_trust import TOO_FEW
 from analysis.biomass.stages import BiomassStages
-from analysis.biomass.trust import Trust
+from analysis.biomass.trust.assessment import Trust
+from analysis.biomass.trust.intervals import Calibration
+from analysis.biomass.trust.scenes import TOO_FEW
 from app.plots.biomass_coverage import (
     COVERAGE_COLOURS,
     COVERAGE_FORMATS,

@@ -19,7 +19,7 @@ from analysis.biomass.results import Scene
 from analysis.biomass.runs import Run
 from analysis.biomass.scene_files import SceneLayer, write_layer
 from analysis.biomass.scene_stages import SceneStages
-from analysis.biomass.scene_trust import MapTrust
+from analysis.biomass.trust.scenes import MapTrust
 from analysis.cache import Stage
 from analysis.pipeline import Pipeline
 from analysis.spatial.grids import degree_bounds

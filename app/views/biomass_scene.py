@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from analysis.biomass.results import Scene
-from analysis.biomass.scene_trust import trust_summary
+from analysis.biomass.trust.scenes import trust_summary
 from analysis.words import counted
 from app.plots.biomass_pictures import ScenePictures
 from app.views.biomass_panels import View

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis.biomass.model import load_model
-from analysis.biomass.trust_file import load_trust
+from analysis.biomass.trust.file import load_trust
 from analysis.errors import InputError
 from analysis.io.rasters import open_raster
 from app.cli import cli

@@ -6,8 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.biomass import applicability
-from analysis.biomass.applicability import channel_importance, fit_applicability, nearest_distance
+from analysis.biomass.trust import applicability
+from analysis.biomass.trust.applicability import (
+    channel_importance,
+    fit_applicability,
+    nearest_distance,
+)
 
 
 def by_the_paper(training, weights, folds, new):

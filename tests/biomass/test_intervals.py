@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.biomass.findings import coverage_finding
-from analysis.biomass.intervals import calibrate, fit_intervals
+from analysis.biomass.trust.intervals import calibrate, fit_intervals
 from analysis.saturation import saturation
 from analysis.words import share_text
 

@@ -214,7 +214,7 @@ def test_comparisons_that_the_samples_do_not_allow_are_explained(tmp_path):
         "Lite is not scored",
     ]
     assert set(stages.metrics()["protocol"]) == {"blocks"}
-    assert len(stages.findings()) == 5
+    assert stages.findings()[3:] == stages.notes()  # after accuracy, saturation and coverage
 
 
 def test_samples_at_one_place_are_refused(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from analysis.biomass import scenes
 from analysis.biomass.scene_files import SceneLayer
 from analysis.biomass.scene_files import write_layer as save_layer
-from analysis.biomass.trust_file import load_trust, save_trust
+from analysis.biomass.trust.file import load_trust, save_trust
 from analysis.decisions.scene_maps import gather_maps
 from analysis.errors import InputError
 from analysis.io.rasters import open_raster

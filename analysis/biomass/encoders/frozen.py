@@ -19,6 +19,7 @@ from analysis.biomass.encoders.bands import as_images, band_positions
 from analysis.biomass.encoders.decoder import pack
 from analysis.biomass.encoders.record import EncoderRecord
 from analysis.errors import InputError
+from analysis.files import file_sha256
 
 PATCHES_PER_PASS = {"cpu": 8, "cuda": 128}
 
@@ -81,7 +82,7 @@ def first_open(
     else:
         path = weights.download(name, specification.weights) if source == "hub" else Path(source)
         weights.load_strictly(architecture, name, path)
-        sha256 = weights.file_digest(path)
+        sha256 = file_sha256(path)
     record = EncoderRecord(
         name,
         "file" if isinstance(source, Path) else source,

@@ -17,6 +17,7 @@ from analysis.biomass.encoders.architectures import Architecture, Tensors
 from analysis.biomass.encoders.record import EncoderRecord
 from analysis.biomass.encoders.table import Weights
 from analysis.errors import InputError
+from analysis.files import file_sha256
 
 WEIGHTS_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin")
 
@@ -47,11 +48,11 @@ def find_again(record: EncoderRecord, published: Weights) -> Path:
         files = (path for path in Path(folder).rglob("*") if path.suffix in WEIGHTS_SUFFIXES)
         candidates += sorted(files, key=lambda path: path.name != published.file)
     for path in candidates:
-        if path.is_file() and file_digest(path) == record.sha256:
+        if path.is_file() and file_sha256(path) == record.sha256:
             return path
     if record.weights == "hub":
         with suppress(InputError):
-            if file_digest(path := download(record.name, published)) == record.sha256:
+            if file_sha256(path := download(record.name, published)) == record.sha256:
                 return path
     fault = f"huggingface.co/{published.repository} does not give them now:"
     if record.path:
@@ -60,11 +61,6 @@ def find_again(record: EncoderRecord, published: Weights) -> Path:
         f"The model needs the {record.name} weights with SHA-256 {record.sha256[:12]}…, and "
         f"{fault} set ECOTONE_WEIGHTS to a folder that holds that file."
     )
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def tensors_digest(network: nn.Module) -> str:

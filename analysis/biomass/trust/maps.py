@@ -16,12 +16,12 @@ from analysis.biomass.inference import (
     plan_model,
     save_maps,
 )
-from analysis.biomass.intervals import PERCENT
 from analysis.biomass.map_inputs import MapInputs, open_inputs
 from analysis.biomass.model import Model
 from analysis.biomass.scenes import thinning_step
-from analysis.biomass.trust import Trust
-from analysis.biomass.trust_file import plan_trust
+from analysis.biomass.trust.assessment import Trust
+from analysis.biomass.trust.file import plan_trust
+from analysis.biomass.trust.intervals import PERCENT
 from analysis.cache import Cache, Stage
 from analysis.io.cog import write_cog
 from analysis.io.rasters import Raster, open_raster

@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.biomass.applicability import Applicability, channel_importance, fit_applicability
 from analysis.biomass.experiments import Experiment
-from analysis.biomass.intervals import Calibration, calibrate
 from analysis.biomass.model import Model
 from analysis.biomass.results import Benchmark
 from analysis.biomass.rows import draw_at_most
 from analysis.biomass.training import Fit
+from analysis.biomass.trust.applicability import (
+    Applicability,
+    channel_importance,
+    fit_applicability,
+)
+from analysis.biomass.trust.intervals import Calibration, calibrate
 
 IMPORTANCE_VECTORS, IMPORTANCE_PATCHES, IMPORTANCE_ENCODED_PATCHES = 2000, 64, 16
 

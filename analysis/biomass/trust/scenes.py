@@ -10,13 +10,13 @@ import pandas as pd
 
 from analysis import progress
 from analysis.biomass.blocks import Blocks
-from analysis.biomass.intervals import Calibration
 from analysis.biomass.map_inputs import open_inputs
 from analysis.biomass.model import Model
 from analysis.biomass.results import Scene
 from analysis.biomass.scenes import held_out_pairs
-from analysis.biomass.trust import Trust, calibrate_by_block
-from analysis.biomass.trust_maps import BANDS, dissimilarity_of, is_outside
+from analysis.biomass.trust.assessment import Trust, calibrate_by_block
+from analysis.biomass.trust.intervals import Calibration
+from analysis.biomass.trust.maps import BANDS, dissimilarity_of, is_outside
 from analysis.io.raster_points import windows_around
 from analysis.io.rasters import open_raster
 from analysis.io.source import Source

@@ -11,9 +11,9 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from analysis.biomass.applicability import Applicability
-from analysis.biomass.intervals import Calibration, Intervals
-from analysis.biomass.trust import Trust
+from analysis.biomass.trust.applicability import Applicability
+from analysis.biomass.trust.assessment import Trust
+from analysis.biomass.trust.intervals import Calibration, Intervals
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
 from analysis.files import file_sha256, replacing

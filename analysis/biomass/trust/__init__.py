@@ -1,0 +1,1 @@
+"""How far to trust a biomass map: prediction intervals and the area of applicability."""
