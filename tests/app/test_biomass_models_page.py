@@ -48,7 +48,7 @@ def test_exhibits_follow_the_view_in_plain_words(open_page):
     page = open_page(model=MLP, by="region")
     exhibits, mlp = page.exhibits(), page.pipeline.biomass.benchmarks[1].result()
     assert list(exhibits) == ["scatter", "residuals", "heads", "speed", "transfer", "intervals"]
-    assert f"{MLP} is typically off by {mlp.overall['mae']:.0f}" in exhibits["scatter"].sentence
+    assert f"the model is typically off by {mlp.overall['mae']:.0f}" in exhibits["scatter"].sentence
     worst = mlp.metrics.iloc[1:].sort_values("rmse")["region"].iloc[-1]
     assert exhibits["residuals"].sentence.startswith(f"In {worst}, where its errors are largest")
     assert f"{LINEAR} errs least" in exhibits["heads"].sentence
