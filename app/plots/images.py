@@ -14,6 +14,7 @@ from analysis.spatial.tiles import Tiles
 from app.assets import asset
 
 MAX_SIDE_PIXELS = 4096
+DRAFT_PIXELS = 400
 
 
 def rgb(colours: Sequence[str]) -> np.ndarray:
@@ -82,7 +83,13 @@ class TileLayer(ImageLayer):
     def __init__(self, plot: figure, tiles: Tiles, surface: Surface, colours: np.ndarray) -> None:
         super().__init__(plot, lambda window: self._colours.take(self.tile_image(window)))
         self.tile_image = lru_cache(maxsize=1)(partial(surface.view, tiles))
+        self._extent = surface.extent
         self.recolour(colours)
+
+    def show_draft(self) -> None:
+        """Draw it all coarsely, for a map that would be blank until the browser asks for a view."""
+        if not self.window:
+            self.show(Window(*self._extent, DRAFT_PIXELS, DRAFT_PIXELS))
 
     def recolour(self, colours: np.ndarray, *, redraw: bool = True) -> None:
         """Show other colours, from now or from the next change of view."""

@@ -150,6 +150,7 @@ class BiomesPage(Page):
             shown = [pn.pane.Bokeh(self._figure, sizing_mode="stretch_both", margin=0), self._key]
             return column(*shown, *loading, gap="8px", sizing_mode="stretch_both")
 
+        self._tiles.show_draft()  # the server builds the next slides before it answers this one
         plots = self._stages.matched_plots
         loading = []
         if plots and self.plots:

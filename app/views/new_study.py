@@ -202,7 +202,7 @@ def _verdict(reviewed: Review) -> list[Any]:
     """What is lacking, what fits and what is left out. An input's own fault is on its card."""
     parts: list[Any] = [message(lack) for lack in reviewed.draft.lacking]
     if reviewed.draft.unused and not (reviewed.draft.used or parts):
-        parts.append(message("No file is used yet. Say what one is under “Role”, on its card."))
+        parts.append(message("No file is used yet. Choose a role on a file's card."))
     if not (report := reviewed.report):
         return parts
     on_cards = {outcome.reading.fault for outcome in reviewed.inputs.values()}

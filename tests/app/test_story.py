@@ -11,6 +11,7 @@ from app.state import Library
 from app.story import SavedElsewhere, Step, Story, story_path
 from app.views import area_figures
 from app.views.default_story import default_story
+from app.views.presentation import Presentation
 from app.views.slide import slide, with_exhibits
 from app.views.story_editor import StoryEditor
 from app.visitor import Visitor
@@ -124,7 +125,7 @@ def test_every_step_of_the_default_story_has_a_figure_and_plain_words():
         found.clear()
         with_exhibits(visitor.aside(step.page, step.view), found.update)
         sentence = found[step.exhibit].sentence
-        assert not {"AUC", "RMSE", "R²", "entropy", "nan"} & set(sentence.strip(".").split())
+        assert not {"AUC", "RMSE", "R²", "entropy", "nan", "AEF"} & set(sentence.strip(".").split())
         assert 5 <= len(sentence.split()) <= 45, sentence
     assert {step.page for step in steps} >= {"biomes", "species", "biomass-maps", "validation"}
 
@@ -144,3 +145,30 @@ def test_a_slide_of_an_area_waits_for_its_one_measurement(monkeypatch):
     with_exhibits(visitor.aside("biomes", {"area": corners}), found.update)
     assert "km²" in found["area"].sentence
     assert len(threads) == 1 and threading.main_thread() not in threads
+
+
+def test_a_transect_fills_its_slide_in_type_that_suits_the_screen():
+    step = Step(page="biomes", exhibit="transect", title="Line", view={"transect": "77,-25,89,-24"})
+    deck = Presentation(Visitor(Library(), study="simulated", step=1), [step])
+
+    def type_px():
+        (chart,) = (
+            pane.object
+            for pane in deck.slides[0].select(pn.pane.Bokeh)
+            if pane.object.name == "transect"
+        )
+        return float(chart.xaxis[0].axis_label_text_font_size[:-2])
+
+    on_laptop = type_px()
+    image = deck.slides[0].select(pn.pane.Bokeh)[0].object.select_one({"name": "biome-map-image"})
+    assert image.data["image"][0].any()  # before any browser has asked for it
+    assert "Start again" not in [button.label for button in deck.slides[0].select(pmui.Button)]
+    deck.screen_px *= 2
+    deck._handle_msg("rested")
+    assert type_px() == pytest.approx(2 * on_laptop, rel=0.01)
+
+
+def test_a_slide_names_its_axes_in_plain_words():
+    step = Step(page="biomass-models", exhibit="scatter", title="How close?")
+    (pane,) = pn.panel(slide(Visitor(Library(), study="simulated"), step)).select(pn.pane.Bokeh)
+    assert pane.object.xaxis[0].axis_label == "Measured biomass (tonnes a hectare)"
