@@ -156,8 +156,8 @@ def _step_form(
     caption = pmui.TextAreaInput(label="Caption", max_length=LONGEST_CAPTION, rows=5, **FIELD)
 
     def suggest(key: str, own_title: str = "", own_caption: str = "") -> None:
-        title.value = title.value_input = own_title or exhibits[key].title
-        caption.value = caption.value_input = own_caption or exhibits[key].sentence
+        title.value = own_title or exhibits[key].title
+        caption.value = own_caption or exhibits[key].sentence
 
     def accept() -> None:
         exhibit, typed = exhibits[figure.value], " ".join((caption.value_input or "").split())

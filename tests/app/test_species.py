@@ -61,7 +61,7 @@ def test_unscored_species_are_counted(layout):
 )
 def test_search_is_literal_but_for_case_accents_and_order(layout, typed, found):
     (search,) = layout.select(lambda one: getattr(one, "label", "") == "Search species")
-    search.value_input = typed
+    search.value = typed
     assert layout.select(pn.widgets.Tabulator)[-1].value["Species"].tolist() == found
 
 
