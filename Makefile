@@ -13,8 +13,9 @@ run: .venv/installed
 
 test: test-core test-encoders
 
+# Two workers of one thread each finish sooner than two that fight for the cores.
 test-core: lint browser
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # One process, since importing the encoders' libraries takes as long as many tests.
 test-encoders: .venv-encoders/installed

@@ -14,6 +14,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that wait for an example go first, so that a second worker starts on the others."""
+    waiting = ("tests/browser", "tests/app", "tests/test_docs", "tests/examples", "tests/change")
+    items.sort(key=lambda item: [*map(item.nodeid.startswith, waiting), True].index(True))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
     """One cache for the whole run, so that each example is computed once."""

@@ -45,10 +45,10 @@ class RunCard(pn.viewable.Viewer):
         self._visitor, self._pipeline, self._show = visitor, pipeline, show
         self._stages, self._folder = pipeline.biomass, pipeline.study.sources()[0].folder
         settings = self._stages.settings
-        self._models = {
-            model_title(features, head): (features, head)
-            for features, head in settings.models[::-1]
-        }
+        # The last head on the first input leads: the strongest model that needs the fewest layers.
+        heads = [head for _, head in settings.models[::-1]]
+        models = sorted(settings.models, key=lambda model: heads.index(model[1]))
+        self._models = {model_title(*model): model for model in models}
         self._choice = pmui.Select(label="Model", options=[*self._models, MODEL_FILE], **FIELD)
         self._model_file = _field("Model file")
         first = next(iter(settings.scenes), None)

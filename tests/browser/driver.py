@@ -1,8 +1,9 @@
 """Starting the dashboard, and using it with a real mouse. Benchmarks use this too."""
 
+import re
 import shutil
 import socket
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
@@ -48,7 +49,7 @@ class Tab:
         self.server, self.problems = server, []
         context = browser.new_context(viewport={"width": size[0], "height": size[1]})
         context.add_init_script(FINDERS)
-        context.route(lambda url: not url.startswith((f"{server}/", "blob:")), self._refuse)
+        context.route(re.compile(f"^(?!{re.escape(server)}/|blob:)"), self._refuse)
         self.page = context.new_page()
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
         self.page.on("console", self._hear)
@@ -88,6 +89,15 @@ class Tab:
     def until(self, expression, argument=None):
         """Wait for JavaScript to be truthy. It may call `model(name)` and `view(name)`."""
         return self.page.wait_for_function(expression, arg=argument).json_value()
+
+    def click_row(self, row, outcome):
+        """Click a table's row until `outcome` shows: one that is being replaced takes no click."""
+        for _ in range(4):
+            row.click()
+            with suppress(AssertionError):
+                expect(outcome).to_be_visible(timeout=5000)
+                return
+        expect(outcome).to_be_visible()
 
     def figure(self, name):
         """Wait until a figure is drawn, and scroll to it."""

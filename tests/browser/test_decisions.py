@@ -59,8 +59,8 @@ def test_an_area_a_transect_and_the_ranking_on_the_biomes_page(visit, study, tmp
     farms = gpd.GeoDataFrame({"name": ["North", "<b>South</b>"]}, geometry=farms, crs=4326)
     farms.to_crs(32743).to_file(tmp_path / "farms.gpkg")
     tab.drawer.locator("input[type=file]").set_input_files(tmp_path / "farms.gpkg")
-    tab.drawer.get_by_text("<b>South</b>").click()
-    expect(tab.drawer.get_by_role("heading", name="<b>South</b>")).to_be_visible()
+    south = tab.drawer.get_by_role("gridcell", name="<b>South</b>")
+    tab.click_row(south, tab.drawer.get_by_role("heading", name="<b>South</b>"))
     shapes = gpd.read_file(download(tab, "Shapes (GeoPackage)").rename(tmp_path / "saved.gpkg"))
     assert shapes.geom_equals_exact(farms, 1e-6).all()
 

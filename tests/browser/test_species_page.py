@@ -110,8 +110,7 @@ def test_from_a_link_to_a_search_and_similar_places(visit):
     lon, lat = plots.table.loc[40, ["lon", "lat"]]
     drawer.get_by_label("Id, species or coordinates").fill(f"{-lat:.3f} S {lon:.3f} E")
     expect(drawer.get_by_text("The plots nearest to")).to_be_visible()
-    drawer.locator(".tabulator-row").first.click()
-    expect(drawer.get_by_text(f"Plot {ids[40]}")).to_be_visible()
+    tab.click_row(drawer.locator(".tabulator-row").first, drawer.get_by_text(f"Plot {ids[40]}"))
 
     drawer.get_by_role("button", name="Similar places").click()
     similar = find_similar(

@@ -56,4 +56,5 @@ def test_neighbours_help_in_the_simulated_world():
     )
     assert (rmse["fcn_film"] < 0.8 * rmse["lp"]).all()
     assert stages.metrics()["protocol"].nunique() == 8
-    assert len(stages.predicted_rasters("fcn_film").result()[2020]) == len(stages.scenes)
+    by_year = stages.predicted_rasters("fcn_film").result()
+    assert {year: len(paths) for year, paths in by_year.items()} == {2019: 2, 2020: 12}
