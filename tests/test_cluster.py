@@ -60,6 +60,7 @@ def here_and_there(cluster, folder, monkeypatch, fatal, command):
 
 
 @pytest.mark.parametrize("fatal", ["_sum_loss", "_cache"])
+@pytest.mark.slow
 def test_a_study_runs_on_workers(cluster, write_gradient, tmp_path, monkeypatch, fatal):
     study = write_gradient(tmp_path)
     study.write_text(study.read_text().replace("tiles.csv", "part-*.parquet"))

@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_a_killed_prediction_and_download_end_as_undisturbed_ones():
     command = [sys.executable, "-m", "benchmarks.faults", "--faults", "kill", "--count", "2"]
     command += ["--commands", "predict", "fetch"]

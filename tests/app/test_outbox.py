@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from tornado.httpclient import AsyncHTTPClient
 from tornado.httpserver import HTTPServer
@@ -22,7 +23,8 @@ def get(token):
         await server.close_all_connections()
         return answer
 
-    return asyncio.run(ask())
+    with ThreadPoolExecutor(1, "loop") as apart:  # Playwright may hold this thread's loop
+        return apart.submit(asyncio.run, ask()).result()
 
 
 def test_a_file_past_the_websockets_limit_is_made_off_the_loop_and_then_deleted():
@@ -37,7 +39,7 @@ def test_a_file_past_the_websockets_limit_is_made_off_the_loop_and_then_deleted(
     answer = get(offer.token)
     assert answer.body == content
     assert answer.headers["Content-Disposition"].endswith("''Amaz%C3%B4nia.tif")
-    assert not made[0].exists() and made[1] is not threading.current_thread()
+    assert not made[0].exists() and not made[1].name.startswith("loop")
 
 
 def test_a_refusal_gives_its_reason_and_an_offer_ends_with_its_page():

@@ -102,7 +102,7 @@ CHECK_VALUES = {
 }
 
 
-@pytest.mark.parametrize("name", CHECK_VALUES)
+@pytest.mark.parametrize("name", [pytest.param("brazil", marks=pytest.mark.slow), "us-birds"])
 def test_real_examples_agree_with_an_independent_script(mirror, tmp_path, name):
     accuracy, plot_count, aucs = CHECK_VALUES[name]
     assert "a blurred map that uses no satellite data does" in run(name, "--out", tmp_path)

@@ -182,6 +182,7 @@ def test_an_epoch_reads_each_training_sample_once_in_shuffled_runs(
     assert all(len(part) < 220 and np.ptp(part) > 700 for part in reads)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_samples(tmp_path, monkeypatch):
     for module, name in [
         (disk_arrays, "CHUNK_ROWS"),

@@ -38,6 +38,7 @@ def test_models_from_the_finding_to_one_sample(visit):
         tab.figure(f"biomass-{name}")
 
 
+@pytest.mark.slow
 def test_maps_are_linked_scored_in_view_and_swiped(visit):
     tab = visit("simulated", "biomass-maps")
     scene = next(iter(open_study("simulated").biomass.scenes.values())).result()
@@ -73,6 +74,7 @@ def test_maps_are_linked_scored_in_view_and_swiped(visit):
     assert tab.ranges("biomass-map-0") == pytest.approx([west, east, south, north], rel=1e-9)
 
 
+@pytest.mark.slow
 def test_the_trust_views_open_and_a_link_restores_them(visit):
     mapped = open_study("simulated").biomass.mapped["Centre 1"]
     scene, title = mapped.scene.result(), "MLP on AEF"
@@ -128,6 +130,7 @@ def test_a_map_that_is_run_here_goes_into_validation(visit):
     expect(tab.page.locator("h1:visible")).to_contain_text("(east-1.tif)", timeout=60_000)
 
 
+@pytest.mark.slow
 def test_the_authors_results_are_called_theirs(visit, mirror):
     tab = visit("agbref", "biomass-models", wait=False)
     download = tab.page.get_by_role("button", name="Download")

@@ -73,6 +73,7 @@ def test_a_slider_changes_the_map_and_the_area_for_this_visitor_only(visit, stag
     tab.until(f"count => {OPAQUE} === count", other.page.evaluate(OPAQUE))
 
 
+@pytest.mark.slow
 def test_zooming_gives_finer_detail_that_outlives_layers_pages_and_resizing(visit, stages):
     tab = open_map(visit)
     biome_map = stages.biome_map.result()

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from analysis.change.findings import biomass_change_finding, biome_change_finding
@@ -9,6 +10,7 @@ DARK_PIXELS = """() => model("change-map-image").data.image[0]
     .filter(pixel => pixel && (pixel >> 8 & 255) < 100).length"""
 
 
+@pytest.mark.slow
 def test_the_year_slider_and_its_link(visit):
     tab = visit("simulated", "change", since="2019", year="2020")
     page, stages = tab.page, open_study("simulated").change

@@ -82,6 +82,7 @@ def test_an_area_a_transect_and_the_ranking_on_the_biomes_page(visit, study, tmp
     assert "area" not in tab.view()
 
 
+@pytest.mark.slow
 def test_an_area_on_the_biomass_maps_comes_back_from_its_link(visit, study):
     tab = visit("simulated", "biomass-maps")
     scene = next(iter(study.biomass.scenes.values())).result()

@@ -2,6 +2,7 @@ import base64
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from analysis.examples.simulated.biomes import write_class_map, write_embeddings, write_plots
@@ -34,6 +35,7 @@ def choose(page, label, option):
     page.get_by_role("menuitem", name=option, exact=True).click()
 
 
+@pytest.mark.slow
 def test_dropped_files_give_a_gain_plot_and_outlive_the_server(browser, tmp_path, monkeypatch):
     monkeypatch.setenv("ECOTONE_HOME", str(tmp_path / "home"))
     write_world(tmp_path)

@@ -89,6 +89,7 @@ def test_a_link_restores_layer_extent_sliders_and_plot_in_a_window_of_another_sh
     expect(tab.page).not_to_have_url(re.compile("extent=|plot="))
 
 
+@pytest.mark.slow
 def test_a_validation_view_travels_in_a_link_and_into_a_saved_story(visit):
     tab = visit("simulated", "validation")
     page, whole = tab.page, tab.finding()

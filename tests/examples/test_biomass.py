@@ -15,6 +15,7 @@ def stages_of(name) -> BiomassStages:
     return open_study(name).biomass
 
 
+@pytest.mark.slow
 def test_the_real_pairs_are_predicted_in_held_out_blocks(mirror):
     stages = stages_of("biomass")
     linear, network = (stage.result().overall for stage in stages.benchmarks)
@@ -23,6 +24,7 @@ def test_the_real_pairs_are_predicted_in_held_out_blocks(mirror):
     assert network["r2"] >= 0.69
 
 
+@pytest.mark.slow
 def test_the_real_pairs_transfer_between_six_continents_at_a_cost(mirror):
     rmse = (
         stages_of("biomass").transfers[0].result().metrics.pivot_table("rmse", "region", "protocol")
@@ -31,6 +33,7 @@ def test_the_real_pairs_transfer_between_six_continents_at_a_cost(mirror):
     assert rmse.loc["all", "cross_region"] > rmse.loc["all", "general"]
 
 
+@pytest.mark.slow
 def test_wisconsin_is_the_published_raster_and_is_mapped(samples):
     stages = stages_of("biomass")
     stacked = stages.settings.scenes[0].layers["aef"].open()

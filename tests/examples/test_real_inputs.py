@@ -43,6 +43,7 @@ def test_r_frames_are_read_as_rdata_wrote_them(tmp_path, compression):
     assert (columns["name"], columns["x"].tolist()) == (["a b", None, ""], [1.5, 2, -3])
 
 
+@pytest.mark.slow
 def test_brazil(mirror, tmp_path):
     classes, embeddings, plots = inputs("brazil", tmp_path)
     land, tiles = classes.union_all(), embeddings.tiles
