@@ -12,6 +12,7 @@ from analysis.spatial.mercator import project
 from tests.browser.servers import running
 
 COMPUTING_MS = 240_000  # a page's first visit computes its study
+LIST_ROLES = ("menuitem", "option")
 expect.set_options(timeout=20_000)
 
 # Figures are canvases, so tests read Bokeh's models and views, found by the names they were given.
@@ -89,6 +90,11 @@ class Tab:
     def until(self, expression, argument=None):
         """Wait for JavaScript to be truthy. It may call `model(name)` and `view(name)`."""
         return self.page.wait_for_function(expression, arg=argument).json_value()
+
+    def pick(self, name):
+        """Click an entry of an open list, whose role depends on panel-material-ui's version."""
+        old, new = (self.page.get_by_role(role, name=name, exact=True) for role in LIST_ROLES)
+        old.or_(new).click()
 
     def click_row(self, row, outcome):
         """Click a table's row until `outcome` shows: one that is being replaced takes no click."""

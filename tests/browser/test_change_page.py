@@ -32,7 +32,7 @@ def test_the_year_slider_and_its_link(visit):
     best, other = stages.biomass_changes()[:2]
     expect(page.locator("h1")).to_have_text(biomass_change_finding(best, 2019, 2020))
     page.get_by_role("combobox", name="Scene").click()
-    page.get_by_role("menuitem", name=other.name).click()
+    tab.pick(other.name)
     expect(page.locator("h1")).to_have_text(biomass_change_finding(other, 2019, 2020))
     expect(page).to_have_url(re.compile("scene="))
     assert tab.view().keys() == {"study", "page", "subject", "scene"}

@@ -30,9 +30,9 @@ def write_world(folder):
     stems.to_csv(folder / "stems.csv", sep=";", decimal=",", index=False)
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("menuitem", name=option, exact=True).click()
+def choose(tab, label, option):
+    tab.page.get_by_role("combobox", name=label).click()
+    tab.pick(option)
 
 
 @pytest.mark.slow
@@ -52,11 +52,11 @@ def test_dropped_files_give_a_gain_plot_and_outlive_the_server(browser, tmp_path
         expect(stems.get_by_role("alert")).to_contain_text(MARKUP, timeout=COMPUTING_MS)
         expect(run).to_be_disabled()
 
-        choose(page, "Longitude", MARKUP)
+        choose(tab, "Longitude", MARKUP)
         expect(page.get_by_text("200 of 200 plots lie on the class map")).to_be_visible()
         assert tab.until("model('Species plots')?.data_source.get_length()") == 200
         page.get_by_label("Title").fill(f"Isle {MARKUP}")
-        choose(page, "Folds", "3")
+        choose(tab, "Folds", "3")
         run.click()
         page.get_by_role("tab", name="Species").click()
         expect(page.locator("h1:visible")).to_contain_text("AUC", timeout=COMPUTING_MS)
