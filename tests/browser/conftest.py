@@ -2,12 +2,15 @@
 
 import pytest
 
+from analysis.cache import compute
+from analysis.pipeline import open_study
 from tests.browser.driver import Tab, chromium, serving
 
 
 @pytest.fixture(scope="session")
 def server(shared_cache):
-    """The dashboard's address."""
+    """The dashboard's address. The island is computed first, so no test depends on another."""
+    compute(open_study("simulated").stages())
     with serving() as address:
         yield address
 
