@@ -3,6 +3,9 @@ import re
 import geopandas as gpd
 from playwright.sync_api import expect
 
+from analysis.cache import Cache
+from analysis.examples.catalogue import fetch_example
+
 SCATTER = "validation-scatter-0"
 
 
@@ -49,6 +52,7 @@ def test_lasso_rescores_and_a_click_opens_a_cell_with_its_chips(visit):
 
 
 def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, visit, tmp_path):
+    fetch_example("agbref", Cache())
     tab = visit("agbref", "validation")
     heading = tab.page.locator("h1")
     expect(heading).to_contain_text("On 666 reference cells, AEF model and ESA CCI are tied")
