@@ -5,9 +5,11 @@ import re
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from analysis.errors import InputError
+from analysis.io.dropped import join_dropped
 from analysis.io.regions import read_regions
 from analysis.io.shapes import cut_at_antimeridian
 from analysis.io.tables import TableSource
@@ -54,16 +56,17 @@ class Area:
         return list(zip(column[found].tolist(), row[found].tolist(), strict=True))
 
 
-def read_area(source: TableSource) -> Area:
-    """A file of shapes or points, or a `path` that reads `west,south,east,north` in degrees."""
+def read_area(source: TableSource) -> tuple[Area, pd.DataFrame]:
+    """A file of shapes or points, and its dropped rows; or a `path` of `west,south,east,north`."""
     text = source.name
     if not re.fullmatch(r"[-+\d.,\s]+", text):
-        shapes = read_regions(source).places.geometry.to_numpy().copy()
+        regions = read_regions(source)
+        shapes = regions.places.geometry.to_numpy().copy()
         polygons = shapely.get_dimensions(shapes) == 2
         shapes[polygons] = cut_at_antimeridian(shapes[polygons])
         if shapely.is_missing(shapes).all():
             raise InputError(f"{text}: it holds no place.")
-        return Area(shapes[~shapely.is_missing(shapes)])
+        return Area(shapes[~shapely.is_missing(shapes)]), regions.dropped
     try:
         west, south, east, north = map(float, text.split(","))
     except ValueError:
@@ -75,4 +78,5 @@ def read_area(source: TableSource) -> Area:
     left, right = sides[sides[:, 0] < sides[:, 1]].T
     # A box that ends on a tile's edge needs nothing of the next tile.
     hair = HAIR_DEGREES
-    return Area(shapely.box(left + hair, south + hair, right - hair, north - hair))
+    boxes = shapely.box(left + hair, south + hair, right - hair, north - hair)
+    return Area(boxes), join_dropped([])

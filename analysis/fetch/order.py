@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from analysis import progress
 from analysis.errors import InputError
 from analysis.fetch.aef import AEF
@@ -18,7 +20,7 @@ from analysis.fetch.publisher import Publisher, Request
 from analysis.fetch.tessera import TESSERA
 from analysis.fetch.transfer import Job, remaining_bytes, run_jobs, size_text
 from analysis.io.biomass.sample_tables import SamplesSource
-from analysis.io.dropped import count_dropped
+from analysis.io.dropped import count_dropped, join_dropped
 from analysis.io.tables import TableSource
 
 PUBLISHERS = {publisher.name: publisher for publisher in (CLAY, AEF, TESSERA, CCI, IBGE)}
@@ -26,11 +28,15 @@ PUBLISHERS = {publisher.name: publisher for publisher in (CLAY, AEF, TESSERA, CC
 
 @dataclass(frozen=True)
 class Order:
-    """Jobs that are ready to run. With `points`, they end in the file `table`."""
+    """Jobs that are ready to run, and the rows `dropped` from the area's file.
+
+    With `points`, they end in the file `table`.
+    """
 
     publisher: Publisher
     request: Request
     jobs: list[Job]
+    dropped: pd.DataFrame
     points: Points | None = None
     table: Path = Path()
 
@@ -50,17 +56,14 @@ class Order:
             run_jobs(self.jobs, folder)
         if not self.points:
             files = f"{len(self.jobs):,} {'files are' if self.jobs[1:] else 'file is'}"
-            return f"{files} in {folder}.", self.publisher.study_lines(self.request)
+            report = _report(f"{files} in {folder}.", self.dropped)
+            return report, self.publisher.study_lines(self.request)
 
         _refuse_existing(self.table)
         found = write_samples(self.points, self.jobs, self.publisher.columns, self.table)
         if not found:
             raise InputError(f"{name} has no data at any point of {self.points.source.name}.")
-        report = [f"{self.table}: {found:,} of {len(self.points.frame):,} points have a vector."]
-        report += [
-            f"Left out of {source}: {count:,} ({reason})."
-            for source, reason, count in count_dropped(self.points.dropped).to_numpy()
-        ]
+        outcome = f"{self.table}: {found:,} of {len(self.points.frame):,} points have a vector."
         # How the file was read no longer matters; what its columns mean still does.
         spent = {*TableSource.model_fields, "features"}
         options = self.points.source.model_dump(exclude=spent, exclude_defaults=True)
@@ -69,7 +72,8 @@ class Order:
             for key, value in ({"path": self.table.name} | options).items()
         )
         features = f'features = {{ {name} = "{self.publisher.pattern}" }}'
-        return "\n".join(report), f"[biomass]\nsamples = {{ {entries}{features} }}"
+        lines = f"[biomass]\nsamples = {{ {entries}{features} }}"
+        return _report(outcome, self.points.dropped), lines
 
 
 def plan_order(
@@ -86,7 +90,7 @@ def plan_order(
     if variant not in publisher.variants:
         choices = ", ".join(publisher.variants) or "none"
         raise InputError(f"{name} has no variant {variant!r}; it has {choices}.")
-    sampled, table = None, Path()
+    sampled, table, dropped = None, Path(), join_dropped([])
     areas: dict[int, Area] = {}
     if not publisher.years:
         if area or points or years:
@@ -100,7 +104,8 @@ def plan_order(
         areas = sampled.by_year(*years)
     elif area and years and not points:
         with progress.step("Reading the area"):
-            areas = dict.fromkeys(years, read_area(area))
+            wanted, dropped = read_area(area)
+        areas = dict.fromkeys(years, wanted)
     else:
         otherwise = ", or --points and at most one --year" * bool(publisher.columns)
         raise InputError(f"{name}: give --area and --year{otherwise}.")
@@ -115,7 +120,15 @@ def plan_order(
             f"{name} has nothing there for {', '.join(map(str, lacking or areas))}; "
             f"it covers land, in {publisher.years}."
         )
-    return Order(publisher, request, jobs, sampled, table)
+    return Order(publisher, request, jobs, dropped, sampled, table)
+
+
+def _report(outcome: str, dropped: pd.DataFrame) -> str:
+    left_out = [
+        f"Left out of {source}: {count:,} ({reason})."
+        for source, reason, count in count_dropped(dropped).to_numpy()
+    ]
+    return "\n".join([outcome, *left_out])
 
 
 def _refuse_existing(table: Path) -> None:

@@ -239,3 +239,9 @@ def test_mistakes_are_named_before_anything_is_asked(host, fetch, arguments, cau
     with pytest.raises(InputError, match=cause):
         fetch(arguments)
     assert host.asked == []
+
+
+def test_rows_left_out_of_an_area_are_counted(host, tessera, fetch):
+    Path("farms.csv").write_text("lon,lat\n0.05,0.05\n,\n0.06,\n0.07,0.04\n")
+    output = fetch("tessera --area farms.csv --year 2020")
+    assert "Left out of farms.csv: 1 (no coordinates)." in output
