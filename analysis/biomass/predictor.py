@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from analysis.biomass.centre_pixel import predict_agb
 from analysis.biomass.model import Model
 
 
@@ -32,11 +33,9 @@ class Predictor:
             bands.append((members - bands[0]).square().sum(dim=0).div(len(members) - 1).sqrt())
         return torch.stack(bands, dim=-1).cpu().numpy()
 
-    def at_centres(self, patches: np.ndarray) -> np.ndarray:
-        """Standardised (n, side, side, channels) -> (n,) Mg/ha. Side by side, they are a raster."""
-        side = patches.shape[1]
-        raster = patches.swapaxes(0, 1).reshape(side, -1, patches.shape[-1])
-        return self(raster)[side // 2, side // 2 :: side, 0]
+    def at_centres(self, samples: np.ndarray) -> np.ndarray:
+        """Standardised samples, as the network takes them -> (n,) Mg/ha."""
+        return predict_agb(self.network, self.description, torch.from_numpy(samples))
 
     def activations(self, values: np.ndarray) -> np.ndarray:
         """The first member's last hidden layer, (rows, columns, width)."""

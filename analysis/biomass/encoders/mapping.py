@@ -26,8 +26,8 @@ class EncoderPredictor(Predictor):
         """Standardised (rows, columns, bands) -> (rows, columns, 1) Mg/ha."""
         return self._over_cells(values, as_agb=True)
 
-    def at_centres(self, patches: np.ndarray) -> np.ndarray:
-        return self._agb(self._hidden(self._raw(patches)))[:, 0].cpu().numpy()
+    def at_centres(self, samples: np.ndarray) -> np.ndarray:
+        return self._agb(self._hidden(self._raw(samples)))[:, 0].cpu().numpy()
 
     def activations(self, values: np.ndarray) -> np.ndarray:
         return self._over_cells(values, as_agb=False)

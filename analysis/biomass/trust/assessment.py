@@ -73,5 +73,5 @@ def _importance(experiment: Experiment, model: Model, rows: np.ndarray) -> np.nd
     most = IMPORTANCE_PATCHES if description.radius else IMPORTANCE_VECTORS
     most = IMPORTANCE_ENCODED_PATCHES if description.encoder else most
     some = draw_at_most(rows, most, experiment.splits.seed, experiment.folder)
-    patches = samples.patches(some) if description.radius else samples.centres(some)[:, None, None]
-    return channel_importance(predictor.at_centres, description.standardise(patches))
+    inputs = samples.patches(some) if description.radius else samples.centres(some)
+    return channel_importance(predictor.at_centres, description.standardise(inputs))
