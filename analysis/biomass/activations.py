@@ -6,6 +6,7 @@ import numpy as np
 
 from analysis.biomass.map_inputs import open_inputs
 from analysis.biomass.model import Model
+from analysis.colours import principal_colours
 from analysis.io.source import Source
 from analysis.spatial.grids import window_grid
 from analysis.spatial.tiles import Grid
@@ -42,14 +43,3 @@ def activation_colours(
     colours[valid[core], :3] = principal_colours(hidden[core][valid[core]])
     colours[valid[core], 3] = 255
     return window_grid(inputs.grid, (row, column, height, width)), colours
-
-
-def principal_colours(vectors: np.ndarray) -> np.ndarray:
-    """(n, width) -> (n, 3) uint8: the leading components, each stretched over its middle 96%."""
-    from scipy.linalg import eigh
-
-    centred, width = vectors - vectors.mean(axis=0), vectors.shape[1]
-    axes = eigh(centred.T @ centred, subset_by_index=(max(width - 3, 0), width - 1))[1][:, ::-1]
-    scores = np.pad(centred @ axes, [(0, 0), (0, 3 - axes.shape[1])])
-    low, high = np.percentile(scores, [2, 98], axis=0)
-    return (255 * np.clip((scores - low) / np.maximum(high - low, 1e-12), 0, 1)).astype(np.uint8)

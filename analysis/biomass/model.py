@@ -3,21 +3,18 @@
 Reading and checking a model needs no PyTorch. docs/prediction.md specifies the file.
 """
 
-import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from analysis.biomass.encoders.record import EncoderRecord, MapStep
 from analysis.biomass.features import Stack
 from analysis.biomass.heads.table import HEADS, Head
 from analysis.errors import InputError
-from analysis.files import replacing
+from analysis.io.tensor_files import reading_tensors, write_tensors
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -134,26 +131,15 @@ class Model:
         """Write the model file, whole or not at all."""
         description = _with_weights_in(Path(), self.description)  # it is shared: name no folder
         record = {"format": FORMAT, "channels": description.stack.channels}
-        metadata = {"ecotone": json.dumps(record | asdict(description))}
-        with replacing(path) as scratch:
-            scratch.write_bytes(save(self.weights, metadata))
+        write_tensors(path, "ecotone", record | asdict(description), self.weights)
 
 
 def load_model(path: Path) -> Model:
     """Read a model file, or say why it is none."""
     if not path.is_file():
         raise InputError(f"{path}: no such model file.")
-    try:
-        with safe_open(path, "numpy") as file:
-            record = json.loads(file.metadata()["ecotone"])
-            if record["format"] > FORMAT:
-                raise InputError(f"{path.name} was saved by a newer Ecotone: upgrade to use it.")
-            description = TypeAdapter(Description).validate_python(record)
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except InputError:
-        raise
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path.name} is not a model saved by Ecotone, or is damaged.") from error
+    with reading_tensors(path, "ecotone", FORMAT, "a model") as (record, weights):
+        description = TypeAdapter(Description).validate_python(record)
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise InputError(f"{path.name} holds weights that are not numbers: train it again.")
     return Model(_with_weights_in(path.parent, description), weights)

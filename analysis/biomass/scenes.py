@@ -12,6 +12,7 @@ from analysis.biomass.blocks import TEST_FOLD, Blocks
 from analysis.biomass.results import Scene, SceneMap
 from analysis.biomass.rows import draw_at_most, select
 from analysis.biomass.settings import SceneSettings
+from analysis.colours import true_colours
 from analysis.errors import InputError
 from analysis.io.biomass.agb_maps import AgbMap, AgbMapSource, open_agb_map
 from analysis.io.biomass.footprints import Footprints
@@ -104,7 +105,6 @@ def thinning_step(grid: Grid) -> int:
 
 
 def _colours(raster: Raster, grid: Grid) -> np.ndarray:
-    """One stretch for the three bands keeps their balance. Nodata is white."""
     if len(raster.bands) not in (3, 4):
         raise InputError(
             f"{raster.name}: imagery must have red, green and blue bands, "
@@ -113,9 +113,7 @@ def _colours(raster: Raster, grid: Grid) -> np.ndarray:
     values = raster.read_onto(grid, [0, 1, 2])
     if np.isnan(values).all():
         raise InputError(f"{raster.name}: the imagery does not cover its scene.")
-    low, high = np.nanpercentile(values, [1, 99])
-    shares = np.clip((values - low) / max(high - low, 1e-12), 0, 1)
-    return np.round(255 * np.nan_to_num(shares, nan=1)).astype(np.uint8)
+    return true_colours(values)
 
 
 def _footprints_in(

@@ -9,8 +9,8 @@ from affine import Affine
 from rasterio.warp import Resampling, reproject
 
 from analysis.biomass.results import Scene
-from analysis.spatial.grids import degree_bounds
-from analysis.spatial.tiles import Grid, Tiles
+from analysis.spatial.grids import degree_bounds, pixel_areas_km2
+from analysis.spatial.tiles import Grid
 
 LARGE_CHANGE = 50  # Mg/ha
 SAME_GROUND = 0.5  # of the smaller scene
@@ -24,7 +24,7 @@ class BiomassChange:
     ----------
     name : that of the first of its scenes in the study.
     agb : by ascending year, (height, width) Mg/ha; NaN where any year has no value.
-    cell_ha : (height, 1) the area of a cell in each row.
+    cell_ha : (height, width) the area of each cell.
     credit : who made the maps, if not this study.
     """
 
@@ -67,7 +67,7 @@ class BiomassChange:
     def _known(self, since: int, year: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rise = self.difference(since, year)
         known = ~np.isnan(rise)
-        return known, np.broadcast_to(self.cell_ha, rise.shape)[known], rise[known]
+        return known, self.cell_ha[known].astype(float), rise[known]
 
 
 def compare_scenes(scenes: list[Scene]) -> list[BiomassChange]:
@@ -96,8 +96,7 @@ def _overlap(*scenes: Scene) -> float:
 def _changes(ground: list[Scene]) -> list[BiomassChange]:
     first = ground[0]
     grid, changes = first.grid, []
-    middle_column = np.arange(grid.height) * grid.width + grid.width // 2
-    cell_ha = 100 * Tiles.from_grid(grid, middle_column).area_km2[:, None]
+    cell_ha = 100 * pixel_areas_km2(grid).astype(np.float32)
     credits = {one.title: one.credit for scene in ground for one in scene.maps}
     for title, credit in credits.items():
         agb = {

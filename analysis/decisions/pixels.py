@@ -13,10 +13,10 @@ from analysis import progress
 from analysis.decisions.map_errors import Patches
 from analysis.io.rasters import Raster
 from analysis.io.shapes import polygons_only
-from analysis.spatial.grids import degree_bounds, window_grid
+from analysis.spatial.grids import degree_bounds, pixel_areas_km2, window_grid
 from analysis.spatial.overlay import STRAIGHT_DEGREES, with_turns
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
-from analysis.spatial.tiles import Grid, Tiles
+from analysis.spatial.tiles import Grid
 
 BLOCK_PIXELS = 1024
 PATCHES_A_SIDE = 20
@@ -42,15 +42,6 @@ def may_overlap(raster: Raster, other: Raster) -> bool:
     (west, south, east, north), box = degree_bounds(raster.grid), degree_bounds(other.grid)
     turned = (shapely.box(west + turn, south, east + turn, north) for turn in (0, -360, 360))
     return any(shapely.box(*box).intersects(one) for one in turned)
-
-
-def pixel_areas_km2(grid: Grid) -> np.ndarray:
-    """(rows, columns) on the ellipsoid: measured in every row, at five places along it."""
-    columns = np.unique(np.linspace(0, grid.width - 1, 5).astype(int))
-    cells = (np.arange(grid.height)[:, None] * grid.width + columns).ravel()
-    measured = Tiles.from_grid(grid, cells).area_km2.reshape(grid.height, -1)
-    between = [np.interp(np.arange(grid.width), columns, one) for one in np.eye(len(columns))]
-    return measured @ between
 
 
 def patches_of(grid: Grid, area_km2: np.ndarray, error_size: np.ndarray) -> Patches:

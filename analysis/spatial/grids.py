@@ -8,7 +8,7 @@ from pyproj import Transformer
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 
-from analysis.spatial.tiles import Grid
+from analysis.spatial.tiles import Grid, Tiles
 
 ALIGNED_WITHIN_PIXELS = 0.01
 Block = tuple[int, int, int, int]
@@ -52,6 +52,15 @@ def pixel_centres(grid: Grid, crs: str | None = None) -> tuple[np.ndarray, np.nd
     if crs in (None, grid.crs):
         return x, y
     return Transformer.from_crs(grid.crs, crs, always_xy=True).transform(x, y)
+
+
+def pixel_areas_km2(grid: Grid) -> np.ndarray:
+    """(rows, columns) on the ellipsoid: measured in every row, at five places along it."""
+    columns = np.unique(np.linspace(0, grid.width - 1, 5).astype(int))
+    cells = (np.arange(grid.height)[:, None] * grid.width + columns).ravel()
+    measured = Tiles.from_grid(grid, cells).area_km2.reshape(grid.height, -1)
+    between = [np.interp(np.arange(grid.width), columns, one) for one in np.eye(len(columns))]
+    return measured @ between
 
 
 def is_in_degrees(grid: Grid) -> bool:

@@ -8,11 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from analysis import device, progress
 from analysis.biomass import inference, map_inputs, predictor
-from analysis.biomass.activations import activation_colours, principal_colours
+from analysis.biomass.activations import activation_colours
 from analysis.biomass.features import Layer, Stack, input_stack
 from analysis.biomass.inference import predict_to_file
 from analysis.biomass.layers import describe_layer, pixel_size_m, read_layers
 from analysis.cache import Cache
+from analysis.colours import principal_colours
 from analysis.errors import InputError
 from analysis.io.rasters import RasterSource, open_raster
 from analysis.spatial.grids import pixel_centres, window_grid

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from analysis.biomass.activations import principal_colours
 from analysis.biomass.encoders.stored import EncodedSamples
 from analysis.biomass.encoders.table import RGB_BANDS
 from analysis.biomass.experiments import Experiment
 from analysis.biomass.rows import draw_at_most
+from analysis.colours import principal_colours, true_colours
 
 SAMPLES, MOST_RANKED, MOST_CELLS_A_SIDE = 8, 100_000, 16
 
@@ -60,11 +60,9 @@ def encoder_gallery(setup: dict[str, Any], folder: Path, device: str) -> Gallery
     colours = principal_colours(torch.cat(parts, dim=1).cpu().numpy())
 
     rgb = patches[..., np.array(band_positions(samples.stack.layers[0].bands, "", RGB_BANDS))]
-    black, white = np.nanpercentile(rgb, [1, 99])
-    stretched = np.nan_to_num((rgb - black) / max(white - black, 1e-9)).clip(0, 1) ** 0.7
     return Gallery(
         samples.encoded.label,
         agb[rows][order],
-        (255 * stretched).astype(np.uint8),
+        true_colours(rgb, gamma=0.7),
         colours.reshape(len(rows), side, side, 3),
     )

@@ -3,21 +3,19 @@
 docs/trust.md specifies the file.
 """
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from analysis.biomass.trust.applicability import Applicability
 from analysis.biomass.trust.assessment import Trust
 from analysis.biomass.trust.intervals import Calibration, Intervals
 from analysis.cache import Cache, Stage
 from analysis.errors import InputError
-from analysis.files import file_sha256, replacing
+from analysis.files import file_sha256
 from analysis.io.source import Source
+from analysis.io.tensor_files import reading_tensors, write_tensors
 
 FORMAT = 1
 APPLICABILITY, INTERVALS = ("centre", "factors", "reference"), ("knots", "below", "above")
@@ -37,9 +35,7 @@ def save_trust(trust: Trust, model_path: Path) -> Path:
     if calibration := trust.calibration:
         arrays |= {name: getattr(calibration.intervals, name) for name in INTERVALS}
         record |= {"coverage": calibration.coverage.to_dict("list"), "blocks": calibration.blocks}
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    with replacing(path := trust_path(model_path)) as scratch:
-        scratch.write_bytes(save(arrays, {"ecotone_trust": json.dumps(record)}))
+    write_tensors(path := trust_path(model_path), "ecotone_trust", record, arrays)
     return path
 
 
@@ -50,33 +46,20 @@ def load_trust(model_path: Path) -> Trust:
             f"{model_path.name} holds neither its training samples nor its held-out errors, and "
             f"{path.name} is not beside it: {REMEDY}."
         )
-    try:
-        with safe_open(path, "numpy") as file:
-            record = json.loads(file.metadata()["ecotone_trust"])
-            if record["format"] > FORMAT:
-                raise InputError(f"{path.name} was saved by a newer Ecotone: upgrade to use it.")
-            if record["model_sha256"] != file_sha256(model_path):
-                raise InputError(
-                    f"{path.name} is of another model than {model_path.name}: {REMEDY}."
-                )
-            centre, factors, reference = map(file.get_tensor, APPLICABILITY)
-            _require_shape((len(centre),), centre, factors)
-            _require_shape((len(reference), len(centre)), reference)
-            _require_shape((), np.array(record["threshold"]))
-            calibration = None
-            if "coverage" in record:
-                knots, below, above = map(file.get_tensor, INTERVALS)
-                _require_shape((len(knots),), knots, below, above)
-                intervals = Intervals(knots, below, above)
-                coverage = pd.DataFrame(record["coverage"])
-                calibration = Calibration(intervals, coverage, record["blocks"])
-            return Trust(
-                Applicability(centre, factors, reference, record["threshold"]), calibration
-            )
-    except InputError:
-        raise
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path.name} is no trust file of Ecotone's, or is damaged.") from error
+    with reading_tensors(path, "ecotone_trust", FORMAT, "a trust file") as (record, arrays):
+        if record["model_sha256"] != file_sha256(model_path):
+            raise InputError(f"{path.name} is of another model than {model_path.name}: {REMEDY}.")
+        centre, factors, reference = (arrays[name] for name in APPLICABILITY)
+        _require_shape((len(centre),), centre, factors)
+        _require_shape((len(reference), len(centre)), reference)
+        _require_shape((), np.array(record["threshold"]))
+        calibration = None
+        if "coverage" in record:
+            knots, below, above = (arrays[name] for name in INTERVALS)
+            _require_shape((len(knots),), knots, below, above)
+            coverage = pd.DataFrame(record["coverage"])
+            calibration = Calibration(Intervals(knots, below, above), coverage, record["blocks"])
+        return Trust(Applicability(centre, factors, reference, record["threshold"]), calibration)
 
 
 def plan_trust(cache: Cache, model_path: Path) -> Stage[Trust]:
