@@ -18,8 +18,8 @@ from analysis.examples.catalogue import EXAMPLE_NAMES
 from app import access, assets, inbox, outbox
 from app.site import Site
 from app.state import Entry, Job, Library
+from app.views.frame.shell import Shell
 from app.views.pages import PAGES, pages_of
-from app.views.shell import Shell
 from app.visitor import Visitor
 
 

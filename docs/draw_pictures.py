@@ -13,7 +13,7 @@ from analysis.pipeline import open_study
 from analysis.spatial.mercator import Window, project
 from analysis.spatial.outlines import countries
 from app import assets
-from app.plots.biome_layers import biome_layer
+from app.plots.biome_layers import biome_colours, biome_layer
 from app.plots.images import shade
 from app.plots.theme import BIOMASS
 from tests.browser.driver import COMPUTING_MS, Tab, chromium, serving
@@ -60,7 +60,8 @@ def land(window):
 def blended_map(stages):
     biome_map, surface = stages.biome_map.result(), stages.drawing.result().surface
     window = window_around(surface.bounds, 1.1)
-    colours = np.append(biome_layer(biome_map, "blend").colours, np.uint32(0))
+    blend = biome_layer(biome_map, biome_colours(stages), "blend")
+    colours = np.append(blend.colours, np.uint32(0))
     tiles = colours[surface.view(biome_map.tiles, window)]
     return Image.alpha_composite(land(window), Image.frombytes("RGBA", (WIDTH, HEIGHT), tiles))
 

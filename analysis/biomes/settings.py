@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat
+from PIL import ImageColor
+from pydantic import AfterValidator, Field, PositiveFloat
 
 from analysis.io.biomes.class_map import ClassMapSource
 from analysis.io.biomes.embeddings import EmbeddingsSource
@@ -11,6 +12,7 @@ from analysis.io.source import Settings
 from analysis.io.tables import TableSource
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+Colour = Annotated[str, AfterValidator(lambda text: f"#{bytes(ImageColor.getrgb(text)[:3]).hex()}")]
 
 
 class ScoringSettings(Settings):
@@ -64,3 +66,4 @@ class BiomeSettings(Settings):
     max_tile_widths: PositiveFloat = 3.0
     scoring: ScoringSettings = ScoringSettings()
     stakes: StakesSettings | None = None
+    colours: dict[str, Colour] = Field(default_factory=dict)

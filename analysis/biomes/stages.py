@@ -25,6 +25,7 @@ class BiomeStages:
     """See `analysis.section.Section`. The stages of plots are None in a study without any."""
 
     def __init__(self, settings: BiomeSettings, cache: Cache, device: str) -> None:
+        self._colours = settings.colours
         self.class_map = cache.stage("Reading the class map", read_class_map, source=settings.map)
         self.embeddings = cache.stage(
             "Reading the embeddings", read_embeddings, source=settings.embeddings.without_years
@@ -88,6 +89,12 @@ class BiomeStages:
 
     def stages(self) -> list[Stage]:
         return self._stages
+
+    def chosen_colours(self) -> dict[str, str]:
+        """`#rrggbb` of the classes that the study gives a colour."""
+        if not self._colours:
+            return {}
+        return self.class_map.result().by_class(self._colours, "biomes.colours")
 
     def findings(self) -> list[str]:
         sentences = [biome_finding(self.biome_map.result())]

@@ -11,9 +11,7 @@ from analysis.biomes.settings import StakesSettings, ZoneSource
 from analysis.errors import InputError
 from analysis.io.areas import read_polygons
 from analysis.io.biomes.class_map import ClassMap
-from analysis.io.columns import listed
 from analysis.io.dropped import join_dropped
-from analysis.io.names import spelling_key
 from analysis.spatial.distances import distance_to_polygon_km
 from analysis.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
 from analysis.spatial.tiles import Tiles
@@ -111,17 +109,8 @@ def _steps(numbers: np.ndarray) -> np.ndarray:
 
 def _numbers(values: dict[str, float], class_map: ClassMap, others: pd.Series) -> pd.Series:
     """A number for each of the map's classes."""
-    names, given = class_map.classes["label"], pd.Series(list(values), dtype="str")
-    meant = spelling_key(given).map(dict(zip(spelling_key(names), names, strict=True)))
-    if meant.isna().any():
-        raise InputError(
-            f"[biomes.stakes] names {listed(given[meant.isna()])}, but the classes of "
-            f"{class_map.name} are {listed(names)}."
-        )
-    if meant.duplicated().any():
-        raise InputError(f"[biomes.stakes] gives {listed(meant[meant.duplicated()])} two numbers.")
-    numbers = others.copy()
-    numbers[meant] = list(values.values())
+    given, numbers = class_map.by_class(values, "biomes.stakes"), others.copy()
+    numbers[list(given)] = list(given.values())
     return numbers
 
 

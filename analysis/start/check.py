@@ -152,8 +152,9 @@ class _Work:
 
 def _biomes(settings: BiomeSettings, work: _Work) -> Iterator[str]:
     class_map, embeddings = work[settings.map].value, work[settings.embeddings].value
+    class_map.by_class(settings.colours, "biomes.colours")  # these refuse a misspelt class
     if settings.stakes:
-        class_numbers(class_map, settings.stakes)  # refuses a misspelt class
+        class_numbers(class_map, settings.stakes)
     some_tiles = work[settings.embeddings].is_sample
     labels = majority_labels(embeddings.tiles, class_map.classes.geometry.to_numpy())
     inside, classes = np.flatnonzero(labels >= 0), len(np.unique(labels[labels >= 0]))

@@ -1,4 +1,4 @@
-// See app/views/address.py.
+// See app/views/frame/address.py.
 const REST_MS = 300 // browsers refuse an address that changes more often
 
 // Only a move to another page, or into or out of the story, is one that Back should undo.

@@ -1,4 +1,4 @@
-// See app/views/class_panel.py. Names reach the page as text nodes only.
+// See app/views/biomes/class_panel.py. Names reach the page as text nodes only.
 const NO_TILE = -1
 const SMALL_MAP_PIXELS = 240
 

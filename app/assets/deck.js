@@ -1,4 +1,4 @@
-// See app/views/presentation.py.
+// See app/views/story/presentation.py.
 const REST_MS = 350 // the step on show draws first, and then its neighbours are built
 const MOVES = {
   ArrowRight: 1, ArrowDown: 1, PageDown: 1, " ": 1,

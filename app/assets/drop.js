@@ -1,4 +1,4 @@
-// See app/views/new_study_drop.py.
+// See app/views/start/drop.py.
 export function render({model}) {
   const zone = document.createElement("div")
   zone.className = "drop"

@@ -1,4 +1,4 @@
-// See app/views/story_editor.py.
+// See app/views/story/editor.py.
 const ACTIONS = { // their labels and the paths of their icons
   play: ["Present from", "M6 4l8 5-8 5z"],
   up: ["Move up", "M9 14V4M5 8l4-4 4 4"],

@@ -9,6 +9,7 @@ from bokeh.plotting import figure
 
 from analysis.biomes.drawing import BiomeDrawing
 from analysis.biomes.results import BiomeMap
+from analysis.biomes.stages import BiomeStages
 from app.plots.images import pack, rgb, shade
 from app.plots.pointer import HoverLine
 from app.plots.theme import FADED_ALPHA, INK, UNCERTAINTY, class_colours, tints
@@ -37,13 +38,21 @@ class Layer:
     ends: tuple[str, str] = ("0", "1")
 
 
-def biome_layer(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> Layer:
+def biome_colours(stages: BiomeStages) -> dict[str, str]:
+    """The colour of each class of the biome map, in its order, on every page and in the report."""
+    chosen, usual = stages.chosen_colours(), class_colours(stages.biome_map.result().classes)
+    return {name: chosen.get(name, colour) for name, colour in usual.items()}
+
+
+def biome_layer(
+    biome_map: BiomeMap, colours: dict[str, str], layer: str, shown_class: int = 0
+) -> Layer:
     """One of `LAYERS`. `shown_class` is a position in the map's classes."""
-    colours = list(class_colours(biome_map.classes).values())
-    palette = pack(rgb(colours))
+    channels = rgb(list(colours.values()))
+    palette = pack(channels)
     match layer:
         case "class":
-            ramp = tints(colours[shown_class])
+            ramp = tints(colours[biome_map.classes[shown_class]])
             pixels = shade(biome_map.probabilities[:, shown_class], ramp, 0, 1)
             caption = f"Probability of {biome_map.classes[shown_class]}"
             return Layer(pixels, caption, ramp, ("0%", "100%"))
@@ -61,7 +70,7 @@ def biome_layer(biome_map: BiomeMap, layer: str, shown_class: int = 0) -> Layer:
         case "embedding":
             caption = "The first three principal components as red, green and blue."
             return Layer(pack(biome_map.principal_rgb), caption)
-    mixed = biome_map.probabilities @ (rgb(colours) + np.float32(0.5))
+    mixed = biome_map.probabilities @ (channels + np.float32(0.5))
     return Layer(pack(mixed), "Each tile mixes the class colours by its probabilities.")
 
 
@@ -101,9 +110,8 @@ def add_plot_marks(plot: figure) -> GlyphRenderer:
     return marks
 
 
-def describe_tile(biome_map: BiomeMap, tile: int) -> list[HoverLine]:
+def describe_tile(biome_map: BiomeMap, colours: dict[str, str], tile: int) -> list[HoverLine]:
     """A tile's likeliest classes, map label and entropy."""
-    colours = class_colours(biome_map.classes)
     shares = dict(zip(biome_map.classes, biome_map.probabilities[tile].tolist(), strict=True))
     likeliest = sorted(shares, key=shares.__getitem__, reverse=True)[:MAX_HOVER_CLASSES]
     return [

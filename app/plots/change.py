@@ -17,7 +17,7 @@ from app.plots.charts import render_chart
 from app.plots.figures import round_up
 from app.plots.images import pack, rgb, shade
 from app.plots.pointer import HoverLine
-from app.plots.theme import BIOMASS, DIVERGING, GREY, MUTED, UNCERTAINTY, class_colours
+from app.plots.theme import BIOMASS, DIVERGING, GREY, MUTED, UNCERTAINTY
 
 CHANGE_LAYERS = {
     "moved": "How much",
@@ -39,14 +39,16 @@ TITLES = {
 }
 
 
-def year_layer(change: BiomeChange, year: int) -> Layer:
+def year_layer(change: BiomeChange, colours: dict[str, str], year: int) -> Layer:
     """A year's tiles, each in its classes' colours mixed by their probabilities."""
-    colours = rgb(list(class_colours(change.classes).values())) + np.float32(0.5)
-    pixels = pack(np.nan_to_num(change.probabilities[year]) @ colours)
+    channels = rgb(list(colours.values())) + np.float32(0.5)
+    pixels = pack(np.nan_to_num(change.probabilities[year]) @ channels)
     return Layer(pixels * (change.area_km2 > 0), "Each tile mixes its classes' colours.")
 
 
-def change_layer(change: BiomeChange, since: int, year: int, layer: str, name: str = "") -> Layer:
+def change_layer(
+    change: BiomeChange, colours: dict[str, str], since: int, year: int, layer: str, name: str = ""
+) -> Layer:
     """One of `CHANGE_LAYERS`; `name` is that of the one class."""
     if layer == "moved":
         pixels = shade(change.moved(since, year), UNCERTAINTY, 0, 1)
@@ -55,39 +57,38 @@ def change_layer(change: BiomeChange, since: int, year: int, layer: str, name: s
         pixels = shade(change.difference(since, year, change.classes.index(name)), DIVERGING, -1, 1)
         return Layer(pixels, f"Probability of {name}", DIVERGING, ("−100", "+100 points"))
     shown = change.lasted(since, year) if layer == "lasted" else change.changed(since, year)
-    palette = pack(rgb(list(class_colours(change.classes).values())))
+    palette = pack(rgb(list(colours.values())))
     pixels = np.where(shown, palette[change.labels[year]], pack(rgb([AGREEMENT])))
     where = "changed once and stayed changed" if layer == "lasted" else f"was another in {since}"
     return Layer(pixels * (change.area_km2 > 0), f"The class in {year}, where it {where}.")
 
 
-def year_lines(change: BiomeChange, tile: int) -> list[HoverLine]:
+def year_lines(change: BiomeChange, colours: dict[str, str], tile: int) -> list[HoverLine]:
     """A tile's likeliest class in each year."""
-    colours, lines = class_colours(change.classes), []
+    lines = []
     for year, probabilities in change.probabilities.items() if change.area_km2[tile] else ():
         name, share = change.classes[change.labels[year][tile]], float(probabilities[tile].max())
         lines.append(HoverLine(f"{year}  {name}", f"{share:.0%}", colours[name], share))
     return lines
 
 
-def named_classes(change: BiomeChange) -> dict[str, str]:
+def named_classes(change: BiomeChange, colours: dict[str, str]) -> dict[str, str]:
     """The colours of `area_chart`: of the classes that changed most, and grey for the others."""
-    colours = class_colours(change.classes)
     most = change.class_changes(change.years[0], change.years[-1])["class"][:MOST_NAMED_CLASSES]
     others = {"Other classes": GREY} if len(colours) > len(most) else {}
     return {name: colours[name] for name in most} | others
 
 
-def area_chart(change: BiomeChange, height: int = 320) -> figure:
+def area_chart(change: BiomeChange, colours: dict[str, str], height: int = 320) -> figure:
     """A line per class: its area in each year, less that in the first."""
-    areas, colours, first = change.areas, named_classes(change), change.years[0]
+    areas, named, first = change.areas, named_classes(change, colours), change.years[0]
     areas = pd.DataFrame(
         {
             "name": areas["class"],
             "year": areas["year"],
             "area": areas["area_km2"],
             "rise": areas["area_km2"] - areas.groupby("class")["area_km2"].transform("first"),
-            "colour": areas["class"].map(colours).fillna(GREY),
+            "colour": areas["class"].map(named).fillna(GREY),
         }
     ).sort_values("colour", key=lambda colour: colour != GREY, kind="stable")
     areas["size"] = np.where(areas["colour"] == GREY, 4, 8)

@@ -51,7 +51,7 @@ DIVERGING = interp_palette(("#7f3b08", "#e0983c", "#f7f5f0", "#5a9bc7", "#0b3d78
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
-    """One colour per class. Pass a biome map's `classes`, so that every page agrees."""
+    """The usual colour of each class; a study's own come from `biome_layers.biome_colours`."""
     return dict(zip(classes, cycle([*CLASS_COLOURS, *colorcet.b_glasbey_bw]), strict=False))
 
 

@@ -16,23 +16,23 @@ from app.plots.biome_layers import (
 from app.plots.images import TileLayer
 from app.plots.maps import map_figure
 from app.plots.markup import legend_html, ramp_html
-from app.plots.theme import class_colours
 from app.report.blocks import Chapter, Figure, Panel
 from app.report.still import Hover
 
 
-def biome_chapter(biome_map: BiomeMap, drawing: BiomeDrawing) -> Chapter:
+def biome_chapter(biome_map: BiomeMap, drawing: BiomeDrawing, colours: dict[str, str]) -> Chapter:
     """The map's classes as the satellite sees them, and where the two differ."""
     layers = {
-        name: biome_layer(biome_map, name)
+        name: biome_layer(biome_map, colours, name)
         for name in ("blend", "map_label", "disagreement", "entropy")
     }
-    hover = Hover(partial(drawing.surface.view, biome_map.tiles), partial(describe_tile, biome_map))
+    describe = partial(describe_tile, biome_map, colours)
+    hover = Hover(partial(drawing.surface.view, biome_map.tiles), describe)
 
     def panel(name: str, title: str = "") -> Panel:
         return tile_panel(f"biome-{name}", biome_map, drawing, layers[name], hover, title)
 
-    key = legend_html(class_colours(biome_map.classes))
+    key = legend_html(colours)
     return Chapter(
         "Biomes seen from space",
         biome_finding(biome_map),

@@ -18,12 +18,13 @@ MOST_CLASSES = 8
 
 
 def biome_change_chapter(
-    change: BiomeChange, biome_map: BiomeMap, drawing: BiomeDrawing
+    change: BiomeChange, biome_map: BiomeMap, drawing: BiomeDrawing, colours: dict[str, str]
 ) -> Chapter:
     """Where the probabilities moved, and what became of each class's area."""
     since, year = change.years[0], change.years[-1]
-    layer = plots.change_layer(change, since, year, "moved")
-    hover = Hover(partial(drawing.surface.view, biome_map.tiles), partial(plots.year_lines, change))
+    layer = plots.change_layer(change, colours, since, year, "moved")
+    describe = partial(plots.year_lines, change, colours)
+    hover = Hover(partial(drawing.surface.view, biome_map.tiles), describe)
     classes = plots.change_tables(change, since, year)[0]
     finding = findings.biome_change_finding(change, since, year)
     digits = 0 if change.area_km2.sum() >= 10_000 else 2
@@ -41,8 +42,8 @@ def biome_change_chapter(
             Figure(
                 "The area of each class",
                 findings.class_finding(change, since, year),
-                [Panel(plots.area_chart(change, 280))],
-                legend_html(plots.named_classes(change)),
+                [Panel(plots.area_chart(change, colours, 280))],
+                legend_html(plots.named_classes(change, colours)),
             ),
             Table(
                 "The classes that changed most",

@@ -1,6 +1,7 @@
 """Which chapters a study's report has."""
 
 from analysis.pipeline import Pipeline
+from app.plots.biome_layers import biome_colours
 from app.report.biomes import biome_chapter
 from app.report.blocks import Chapter
 from app.report.change import biomass_change_chapter, biome_change_chapter
@@ -16,7 +17,8 @@ def chapters(pipeline: Pipeline) -> list[Chapter]:
     found: list[Chapter | None] = []
     if biomes := pipeline.biomes:
         biome_map, drawing = biomes.biome_map.result(), biomes.drawing.result()
-        found.append(biome_chapter(biome_map, drawing))
+        colours = biome_colours(biomes)
+        found.append(biome_chapter(biome_map, drawing, colours))
         if biomes.matched_plots and biomes.species_scores:
             plots, scores = biomes.matched_plots.result(), biomes.species_scores.result()
             found += [species_chapter(plots, scores, drawing), satellite_chapter(scores)]
@@ -24,7 +26,8 @@ def chapters(pipeline: Pipeline) -> list[Chapter]:
             stakes = pipeline.decisions.stakes.result()
             found.append(stakes_chapter(stakes, settings, biome_map, drawing))
         if pipeline.change and pipeline.change.biomes:
-            found.append(biome_change_chapter(pipeline.change.biomes.result(), biome_map, drawing))
+            change = pipeline.change.biomes.result()
+            found.append(biome_change_chapter(change, biome_map, drawing, colours))
     if pipeline.validation:
         land = biomes.class_map.result().classes if biomes and pipeline.study.simulated else None
         found.append(validation_chapter(pipeline.validation, land))

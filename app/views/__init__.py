@@ -1,1 +1,1 @@
-"""One viewer per page or panel."""
+"""A folder for each page and for what pages share; beside them, the parts to build one from."""

@@ -17,8 +17,8 @@ from app.views.pending import Pending
 from app.visitor import Visitor
 
 # A browser learns of custom components only as it connects, so these cannot wait for their page.
-import_module("app.views.class_panel")
-import_module("app.views.new_study_drop")
+import_module("app.views.biomes.class_panel")
+import_module("app.views.start.drop")
 
 
 @dataclass(frozen=True)
@@ -73,26 +73,26 @@ class Listing:
 
 
 PAGES = {
-    "biomes": Listing("Biomes", "app.views.biomes:BiomesPage", lambda study: study.biomes),
+    "biomes": Listing("Biomes", "app.views.biomes.page:BiomesPage", lambda study: study.biomes),
     "species": Listing(
         "Species",
-        "app.views.species:SpeciesPage",
+        "app.views.species.page:SpeciesPage",
         lambda study: study.biomes and study.biomes.plots,
     ),
     "validation": Listing(
-        "Validation", "app.views.validation:ValidationPage", lambda study: study.validation
+        "Validation", "app.views.validation.page:ValidationPage", lambda study: study.validation
     ),
     "biomass-models": Listing(
         "Biomass models",
-        "app.views.biomass_models:BiomassModelsPage",
+        "app.views.biomass_models.page:BiomassModelsPage",
         lambda study: study.biomass and (study.biomass.samples or study.biomass.predictions),
     ),
     "biomass-maps": Listing(
         "Biomass maps",
-        "app.views.biomass_maps:BiomassMapsPage",
+        "app.views.biomass_maps.page:BiomassMapsPage",
         lambda study: study.biomass and (study.biomass.samples or study.biomass.scenes),
     ),
-    "change": Listing("Change", "app.views.change:ChangePage", has_years),
+    "change": Listing("Change", "app.views.change.page:ChangePage", has_years),
 }
 
 

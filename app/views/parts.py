@@ -12,13 +12,7 @@ from bokeh.models import NumberFormatter
 
 from app.assets import asset
 from app.outbox import offer_table
-from app.plots.markup import PUBLISHED as PUBLISHED
-from app.plots.markup import SIMULATED as SIMULATED
-from app.plots.markup import legend_html as legend_html
-from app.plots.markup import ramp_html as ramp_html
-from app.plots.markup import savable as savable
-from app.plots.markup import stats_html as stats_html
-from app.plots.markup import table_html as table_html
+from app.plots.markup import stats_html, table_html
 
 # Otherwise one child that fills its card makes every layout above it fill the window.
 pn.config.respect_explicit_sizing = True

@@ -137,6 +137,15 @@ class Pending(pn.viewable.Viewer):
         return row(*content, styles={"width": "min(620px, 100%)", "margin": "18vh auto"})
 
 
+def awaited(stages: Sequence[Stage], show: Callable[..., pn.Column]) -> pn.Column:
+    """A `Pending` that fills a slide. What is ready is there at once, for the story to enlarge."""
+    if all(stage.is_cached() for stage in stages):
+        return show(*(stage.result() for stage in stages))
+    layout = Pending([*stages], show).layout
+    layout.sizing_mode = "stretch_both"
+    return layout
+
+
 def _is_open(document: Any) -> bool:
     """A closed or reloaded tab's document lives on for a while."""
     session = document.session_context and document.session_context.session

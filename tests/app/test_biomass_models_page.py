@@ -11,7 +11,7 @@ from analysis.cache import Cache, compute
 from app.plots.biomass_encoders import gallery_figure
 from app.plots.biomass_scores import ranked_bars, throughput_scatter
 from app.state import Library
-from app.views.biomass_models import BiomassModelsPage
+from app.views.biomass_models.page import BiomassModelsPage
 from app.visitor import Visitor
 from tests.biomass.study_builders import vector_table
 

@@ -18,8 +18,8 @@ from analysis.spatial.tiles import Grid
 from app.plots.biomass_maps import cell_at, image_data
 from app.plots.biomass_pictures import Picture
 from app.state import Library
-from app.views.biomass_maps import BiomassMapsPage
-from app.views.biomass_models import BiomassModelsPage
+from app.views.biomass_maps.page import BiomassMapsPage
+from app.views.biomass_models.page import BiomassModelsPage
 from app.visitor import Visitor
 from tests.biomass.model_builders import random_model
 from tests.io.raster_builders import AEF_BANDS, NORTH, WEST, aef_codes, decoded, write_aef

@@ -9,12 +9,13 @@ from scipy.spatial.distance import pdist
 from analysis.errors import InputError
 from analysis.progress import Cancelled
 from app import state
+from app.plots import markup
 from app.plots.images import rgb, shade
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.theme import class_colours
 from app.views import parts
-from app.views.home import StudyCard
 from app.views.pending import Pending
+from app.views.start.home import StudyCard
 
 MARKUP = "<img src=x>"
 # Machado, Oliveira and Fernandes (2009), at full severity.
@@ -52,8 +53,8 @@ def test_shading_clips_to_the_ramp_and_leaves_gaps_clear():
         lambda: parts.card(MARKUP, parts.note(MARKUP), parts.heading(MARKUP), caption=MARKUP),
         lambda: parts.message(MARKUP),
         lambda: parts.table(pd.DataFrame({MARKUP: [MARKUP]})),
-        lambda: parts.html(parts.legend_html({MARKUP: "#000000"})),
-        lambda: parts.html(parts.ramp_html(MARKUP, ["#000000"], MARKUP, MARKUP)),
+        lambda: parts.html(markup.legend_html({MARKUP: "#000000"})),
+        lambda: parts.html(markup.ramp_html(MARKUP, ["#000000"], MARKUP, MARKUP)),
     ],
 )
 def test_text_stays_text(part):
@@ -73,7 +74,7 @@ def test_a_map_has_a_web_basemap_only_while_it_is_chosen():
 
 def test_a_table_formats_numbers_and_gaps():
     frame = pd.DataFrame({"n": [12345, 1], "gain": [-0.01234, np.nan]})
-    cells = pd.Series(parts.table_html(frame, {"gain": "+.2f"})).str.findall(r">([^<]+)</td>")
+    cells = pd.Series(markup.table_html(frame, {"gain": "+.2f"})).str.findall(r">([^<]+)</td>")
     assert cells[0] == ["12,345", "−0.01", "1", "–"]
 
 

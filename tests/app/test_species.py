@@ -16,8 +16,8 @@ from analysis.progress import Cancelled
 from app.plots.species_maps import SpeciesMap, mark_plots
 from app.plots.species_scores import decomposition_panels
 from app.state import Library
-from app.views.inventory_plot import InventoryPlot
-from app.views.species import SpeciesPage
+from app.views.inventory.plot import InventoryPlot
+from app.views.species.page import SpeciesPage
 from app.visitor import Visitor
 
 

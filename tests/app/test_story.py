@@ -9,11 +9,11 @@ import pytest
 from analysis.errors import InputError
 from app.state import Library
 from app.story import SavedElsewhere, Step, Story, story_path
-from app.views import area_figures
-from app.views.default_story import default_story
-from app.views.presentation import Presentation
-from app.views.slide import slide, with_exhibits
-from app.views.story_editor import StoryEditor
+from app.views.story.default import default_story
+from app.views.story.editor import StoryEditor
+from app.views.story.presentation import Presentation
+from app.views.story.slide import slide, with_exhibits
+from app.views.tools import area_figures
 from app.visitor import Visitor
 
 FORMAT_1 = Path(__file__).with_name("story-format-1.json")

@@ -9,8 +9,8 @@ from analysis.pipeline import open_study
 from analysis.spatial.mercator import Window
 from app.plots.points import MOST_MARKS, Points
 from app.state import Library
-from app.views.validation import ValidationPage
-from app.views.validation_cell import ReferenceCell
+from app.views.validation.cell import ReferenceCell
+from app.views.validation.page import ValidationPage
 from app.visitor import Visitor
 
 MARKUP = "<img src=x>"

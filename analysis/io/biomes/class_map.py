@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import geopandas as gpd
 import numpy as np
@@ -33,6 +34,7 @@ NEVER_A_CLASS = ["Sistema Costeiro"]
 MOST_CLASSES = 250
 MOST_CELLS = 100_000_000
 MOST_PATCHES = 500_000
+Value = TypeVar("Value")
 
 
 class ClassMapSource(TableSource):
@@ -65,6 +67,19 @@ class ClassMap:
     name: str
     classes: gpd.GeoDataFrame
     dropped: pd.DataFrame
+
+    def by_class(self, values: dict[str, Value], table: str) -> dict[str, Value]:
+        """The entries of a study's `table`, under the map's own spelling of each class."""
+        names, given = self.classes["label"], pd.Series(list(values), dtype="str")
+        meant = spelling_key(given).map(dict(zip(spelling_key(names), names, strict=True)))
+        if meant.isna().any():
+            raise InputError(
+                f"[{table}] names {listed(given[meant.isna()])}, but the classes of "
+                f"{self.name} are {listed(names)}."
+            )
+        if meant.duplicated().any():
+            raise InputError(f"[{table}] names {listed(meant[meant.duplicated()])} twice.")
+        return dict(zip(meant, values.values(), strict=True))
 
 
 def read_class_map(source: ClassMapSource) -> ClassMap:

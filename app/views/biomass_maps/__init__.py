@@ -1,0 +1,1 @@
+"""The Biomass maps page."""

@@ -1,0 +1,1 @@
+"""One inventory plot in the drawer, from the Biomes and Species pages."""

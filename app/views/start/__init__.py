@@ -1,0 +1,1 @@
+"""Choosing a study, or making one from one's own files."""

@@ -1,0 +1,1 @@
+"""Presenting a study, and editing its story."""
