@@ -1,5 +1,8 @@
 """The dashboard's web server."""
 
+import ctypes
+import logging
+import platform
 import secrets
 import warnings
 from collections.abc import Sequence
@@ -11,8 +14,10 @@ from urllib.parse import urlencode
 import panel as pn
 from bokeh.events import DocumentReady
 from tornado.httputil import HTTPServerRequest
+from tornado.ioloop import PeriodicCallback
 from tornado.routing import Matcher, Rule
 from tornado.web import ErrorHandler, StaticFileHandler
+from tornado.websocket import WebSocketClosedError
 
 from analysis.examples.catalogue import EXAMPLE_NAMES
 from app import access, assets, inbox, outbox
@@ -21,6 +26,8 @@ from app.state import Entry, Job, Library
 from app.views.frame.shell import Shell
 from app.views.pages import PAGES, pages_of
 from app.visitor import Visitor
+
+TRIM_EVERY_MS = 5000
 
 
 class FromElsewhere(Matcher):
@@ -50,6 +57,8 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
     access.users = set(site.passwords) if site.is_hosted else None
     # Bokeh's browser side sends a whole button back with its first click, which does no harm.
     warnings.filterwarnings("ignore", "reference already known")
+    for name in ("asyncio", "bokeh.server.views.ws"):
+        logging.getLogger(name).addFilter(_is_news)
     pn.extension("tabulator")
     # Imported by a page, on a job's thread, Panel would use it while it was half done.
     import_module("holoviews.plotting.bokeh")
@@ -87,16 +96,25 @@ def create_server(studies: Sequence[str], site: Site) -> tuple[Any, str]:
     )
     refusal = Rule(FromElsewhere(site), ErrorHandler, {"status_code": 403})
     server._tornado.wildcard_router.rules.insert(0, refusal)
+    if platform.libc_ver()[0] == "glibc":  # which keeps what closed tabs freed, until it is asked
+        PeriodicCallback(partial(ctypes.CDLL(None).malloc_trim, 0), TRIM_EVERY_MS).start()
     query = f"?{urlencode({'study': keys[0]})}" if len(keys) == 1 else ""
     return server, site.url + query
 
 
 def _end_with_its_tab(document: Any) -> None:
-    """Free a closed tab's views at once. Memory that many lingering ones took is not given back."""
+    """Free a closed tab's views at once, not minutes later."""
     document.config.reconnect_session = False  # it would work only in a visit's first minutes
     document.on_event(
         DocumentReady, lambda event: document.session_context.session.request_expiration()
     )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A visitor who leaves while being answered is no fault."""
+    cause = record.exc_info and record.exc_info[1]
+    has_left = "connection was closed" in record.getMessage()
+    return not (has_left or isinstance(cause, WebSocketClosedError))
 
 
 def _log_in_options(site: Site) -> dict[str, Any]:
