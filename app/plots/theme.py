@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-import colorcet
 from bokeh.palettes import interp_palette
 
 INK = "#1f2a26"
@@ -52,7 +51,12 @@ DIVERGING = interp_palette(("#7f3b08", "#e0983c", "#f7f5f0", "#5a9bc7", "#0b3d78
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
     """The usual colour of each class; a study's own come from `biome_layers.biome_colours`."""
-    return dict(zip(classes, cycle([*CLASS_COLOURS, *colorcet.b_glasbey_bw]), strict=False))
+    colours = list(CLASS_COLOURS)
+    if len(classes) > len(colours):
+        import colorcet  # which is slow to import
+
+        colours += colorcet.b_glasbey_bw
+    return dict(zip(classes, cycle(colours), strict=False))
 
 
 def tints(colour: str) -> Sequence[str]:
