@@ -145,8 +145,10 @@ class BiomassMapsPage(Page):
         sentence = self._sentence() if self._pictures else f"Biomass in {self._choice.value}."
         title = f"{self.view or 'Biomass'}: {self._choice.value}"
         if said := self._area.is_open and self._area.sentence():
+            if pictures := self._pictures:  # there is room only for the map that the figures are of
+                self._panels.draw(pictures, [pictures.agb(self.first)], swipe=False)
             maps = side_by_side(column(maps, sizing_mode="stretch_both"), self._area.on_slide(), 38)
-        is_alone = self.view in TRUST_VIEWS or self.second in (self.first, IMAGERY)
+        is_alone = said or self.view in TRUST_VIEWS or self.second in (self.first, IMAGERY)
         is_model = self.shown and self.first in self.shown.maps
         terms = {self.first: "Estimated biomass"} if is_alone and is_model else {}
         exhibits = {"maps": Exhibit(title, maps, said or sentence, bool(said), terms)}

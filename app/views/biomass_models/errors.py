@@ -93,7 +93,7 @@ class ErrorsCard(pn.viewable.Viewer):
         first, density = self._chosen[0], self._densities[self.first]
         key = note("A perfect model would follow the dashed line.")
         scatter = chart_slide(density_scatter("biomass-density-0", density), _ramp(density), key)
-        scatter.styles |= {"max-width": "90vh", "margin": "0 auto"}
+        scatter.styles |= {"width": "min(100%, 76vh)", "margin": "0 auto"}
         exhibits = {
             "scatter": Exhibit(
                 "Predicted against observed",
