@@ -66,4 +66,5 @@ def _parse_plain(cells: pa.Array, decimal: str | None) -> np.ndarray:
     if decimal == ",":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "point"), ",", ".")
     blank = pc.is_in(cells, pa.array(["", "NA"], cells.type))
+    # Before PyArrow 24, `if_else` garbles the text of a sliced array.
     return np.array(pc.if_else(blank, None, cells).cast(pa.float64()))
