@@ -48,6 +48,14 @@ from app.visitor import Visitor
 
 SETTLED_MS = 150  # the sliders' data is sent once the view has rested this long
 HEIGHT = {"height": "max(560px, 100vh - 110px - min(4.1vw, 77px))"}
+IN_THE_CORNER = {  # without height, and so unseen, once the work is done
+    "position": "absolute",
+    "top": "10px",
+    "right": "40px",
+    "padding": "0 10px",
+    "border-radius": "7px",
+    "background": "white",
+}
 SLIDE_TITLES = {
     "blend": "Classes as they blend",
     "class": "One class",
@@ -118,16 +126,16 @@ class BiomesPage(Page):
     def __panel__(self) -> pn.Column:
         stages, biome_map = self._stages, self._map
         switches = ["boundaries", *["plots"] * bool(stages.matched_plots), "web_basemap"]
-        top: list[Any] = [toggles(self.param.layer)]
-        if stages.matched_plots:
-            top.append(Pending([stages.matched_plots], self._show_plots, compact=True))
         files = {"Map": partial(self._write, False), "Selection": partial(self._write, True)}
-        top.append(download_links(files, styles={"margin-left": "auto"}))
-        pane = filling_chart(self._figure)
+        top = [toggles(self.param.layer), download_links(files, styles={"margin-left": "auto"})]
+        on_map = [filling_chart(self._figure), self._tools]
+        if stages.matched_plots:
+            waiting = Pending([stages.matched_plots], self._show_plots, compact=True)
+            on_map.append(column(waiting, width=300, styles=IN_THE_CORNER))
         large_map = card(
             "",
             row(*top, min_height=36, gap="10px"),
-            column(pane, self._tools, sizing_mode="stretch_both", gap="0"),
+            column(*on_map, sizing_mode="stretch_both", gap="0"),
             row(self._legend, *(switch(self.param[name]) for name in switches), gap="6px"),
             sizing_mode="stretch_both",
         )

@@ -44,6 +44,10 @@ AUC_MEANING = (
     "AUC is how often a plot with a species is ranked above a plot without it: "
     "0.5 is a coin toss, 1 is perfect."
 )
+# The table beside the AUC chart names its rows, but is no part of a saved image.
+ROW_NAMES = '<div class="legend" hidden><span>Rows, from the top:</span>{}</div>'.format(
+    "".join(f"<span>{name}</span>" for name in REPRESENTATIONS.values())
+)
 NARROW, WIDE = {"flex": "3 1 0"}, {"flex": "7 1 0"}
 
 
@@ -172,7 +176,7 @@ class SpeciesPage(Page):
         table = html(auc_table(self._scores), sizing_mode=None, width=570)
         return column(
             row(table, chart(auc_chart(self._scores))),
-            html(legend_html(SOURCE_COLOURS)),
+            html(legend_html(SOURCE_COLOURS) + ROW_NAMES),
             gap="6px",
         )
 
