@@ -52,7 +52,7 @@ def transect_figure(transect: pd.DataFrame, colours: dict[str, str]) -> figure:
     fills = [colours[name] for name in transect["map_label"].iloc[starts[mapped]]]
     plot.quad(left[mapped], right[mapped], STRIP[1], STRIP[0], fill_color=fills, line_color=None)
     steps = left[1:][mapped[1:] & mapped[:-1]]
-    plot.segment(steps, 0, steps, STRIP[1], color=INK, line_width=1, line_dash=[4, 3])
+    plot.segment(steps, 0, steps, STRIP[1], color=INK, line_width=1, line_dash="dashed")
     return plot
 
 
