@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 import panel as pn
 from bokeh.events import DocumentReady
+from panel.reactive import Syncable
 from tornado.httputil import HTTPServerRequest
 from tornado.ioloop import PeriodicCallback
 from tornado.routing import Matcher, Rule
@@ -28,6 +29,11 @@ from app.views.pages import PAGES, pages_of
 from app.visitor import Visitor
 
 TRIM_EVERY_MS = 5000
+
+# Panel answers a click that overtakes a widget's change without the document's lock, and Bokeh
+# then refuses every change to a figure.
+for handler in ("_event_coroutine", "_change_coroutine"):
+    setattr(Syncable, handler, pn.io.with_lock(getattr(Syncable, handler)))
 
 
 class FromElsewhere(Matcher):

@@ -1,8 +1,11 @@
+import holoviews as hv
 import numpy as np
 import pandas as pd
 import panel as pn
 import panel_material_ui as pmui
 import pytest
+from bokeh.document import Document
+from bokeh.io.doc import patch_curdoc
 from bokeh.models import TileRenderer
 from scipy.spatial.distance import pdist
 
@@ -10,6 +13,7 @@ from analysis.errors import InputError
 from analysis.progress import Cancelled
 from app import state
 from app.plots import markup
+from app.plots.charts import render_chart
 from app.plots.images import rgb, shade
 from app.plots.maps import map_figure, show_web_basemap
 from app.plots.theme import class_colours
@@ -107,3 +111,12 @@ def test_an_example_states_its_size_and_downloads_only_when_asked(monkeypatch):
     assert (button.label, events) == ("Download 35 MB", [])
     button.clicks += 1
     assert events == ["brazil", "opened"]
+
+
+def test_a_chart_touches_no_visitors_document():
+    """A report is drawn on a thread, while Bokeh's current document is whoever is being served."""
+    document = Document(theme="dark_minimal")
+    theme = document.theme
+    with patch_curdoc(document):
+        render_chart("line", [hv.Curve([0, 1])])
+    assert document.theme is theme and not document.session_destroyed_callbacks

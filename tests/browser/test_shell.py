@@ -38,6 +38,7 @@ def test_home_opens_a_study_and_the_address_follows(visit):
     card.get_by_role("button", name="Open").click()
     expect(tab.page).to_have_url(f"{tab.server}/?study=simulated&page=biomes")
     expect(tab.page.get_by_role("tab").first).to_have_text("Biomes")
+    expect(card).to_be_hidden()
     expect(tab.page.get_by_text("Simulated data", exact=True)).to_be_visible()
     tab.page.go_back()
     expect(card).to_be_visible()

@@ -95,3 +95,17 @@ def test_the_papers_subset_the_distance_slider_the_map_and_the_table(mirror, vis
     expect(first).to_have_text(re.compile(r"^0\.\d$"))
     first.click()
     expect(tab.drawer.get_by_text(re.compile(r"^[01] ± "))).to_be_visible()
+
+
+def test_a_click_that_overtakes_a_choice_gives_both(visit):
+    tab = visit("simulated", "validation")
+    tab.figure("validation-map")
+    choice, button = (
+        tab.page.get_by_role("button", name=name, exact=True).element_handle()
+        for name in ("Reference", "Largest error")
+    )
+    # Panel holds a choice back for 50 ms.
+    in_turn = "([one, next]) => { one.click(); setTimeout(() => next.click(), 20) }"
+    tab.page.evaluate(in_turn, [choice, button])
+    expect(tab.drawer.get_by_text("Error 1 of")).to_be_visible()
+    expect(tab.page.get_by_text("Reference, Mg/ha", exact=True)).to_be_visible()
