@@ -73,7 +73,7 @@ class Tab:
 
     def finding(self):
         """Wait for the page and return its opening sentence; fail on a message in its place."""
-        shown = self.page.locator("h1:visible, .message:visible").first
+        shown = self.page.locator("h1:visible, .message[role=alert]:visible").first
         shown.wait_for(timeout=COMPUTING_MS)
         assert shown.evaluate("element => element.tagName") == "H1", shown.inner_text()
         return shown.inner_text()
