@@ -1,3 +1,5 @@
+import re
+
 import geopandas as gpd
 import numpy as np
 import pytest
@@ -110,6 +112,7 @@ def test_zooming_gives_finer_detail_that_outlives_layers_pages_and_resizing(visi
 
     tab.page.get_by_role("tab", name="Species").click()
     expect(tooltip).to_have_count(0)
+    expect(tab.page).to_have_url(re.compile("page=species"))
     tab.page.go_back()
     tab.image(MAP)
     np.testing.assert_allclose(tab.ranges(MAP), zoomed)
