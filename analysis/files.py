@@ -31,7 +31,7 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder that goes with the block or, if this process is killed, with the next."""
-    _sweep(parent)
+    sweep_scratch(parent)
     folder = parent / f"{SCRATCH}{secrets.token_hex(8)}"
     try:
         with locked(folder.with_suffix(".lock")):
@@ -84,7 +84,8 @@ def discard_unless_locked(folder: Path) -> None:
 
 
 @lru_cache  # once is enough, and a folder may hold a great many files
-def _sweep(parent: Path) -> None:
+def sweep_scratch(parent: Path) -> None:
+    """Delete the scratch folders that killed processes left in `parent`."""
     for left in {path.with_suffix("") for path in parent.glob(f"{SCRATCH}*")}:
         discard_unless_locked(left)
 

@@ -12,7 +12,7 @@ import shapely
 
 from analysis import InputError
 from analysis.cache import Cache, NotComputed, keys
-from analysis.files import locked
+from analysis.files import SCRATCH, locked
 from analysis.io.source import Source
 from analysis.spatial.tiles import Tiles
 
@@ -199,3 +199,10 @@ def test_interrupted_work_that_nobody_resumes_goes_in_the_end(folder):
     with locked(running.with_suffix(".lock")):
         plan(folder, times=3).result()
     assert [path.exists() for path in (old, running, recent)] == [False, True, True]
+
+
+def test_scratch_of_a_killed_run_goes_even_if_no_checksum_is_written(tmp_path):
+    (left := tmp_path / "memos" / f"{SCRATCH}0").mkdir(parents=True)
+    (path := tmp_path / "new.txt").write_text("too new for a memo")
+    keys.file_checksum(path, left.parent)
+    assert not list(left.parent.iterdir())

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from analysis.files import file_sha256, replacing
+from analysis.files import file_sha256, replacing, sweep_scratch
 
 PACKAGE_PARENT = Path(__file__).parents[2]
 # A file this fresh could change again without its time stamp moving.
@@ -24,6 +24,7 @@ def file_checksum(path: Path, memo_folder: Path) -> str:
     """A file's SHA-256, read again only when the file system says that it was touched."""
     status = path.stat()
     identity = [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    sweep_scratch(memo_folder)  # even if no memo is left to write
     memo = memo_folder / digest(identity)
     if memo.exists() and len(checksum := memo.read_text(errors="replace")) == 64:
         return checksum

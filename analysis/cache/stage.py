@@ -19,7 +19,7 @@ from analysis.cache import storage
 from analysis.cache.keys import code_version, digest, file_checksum
 from analysis.cluster import spread, task_slots
 from analysis.errors import InputError
-from analysis.files import discard_unless_locked, locked, refusing_full_disk
+from analysis.files import discard_unless_locked, locked, refusing_full_disk, sweep_scratch
 from analysis.io.source import Source
 
 Result = TypeVar("Result")
@@ -128,6 +128,7 @@ class Stage(Generic[Result]):
                 self.cache.discard_abandoned()
             unfinished = self.folder.with_suffix(".unfinished")
             unfinished.mkdir(exist_ok=True)
+            sweep_scratch(unfinished)
             if "folder" in inspect.signature(self.function).parameters:
                 arguments["folder"] = unfinished
             with refusing_full_disk(self.cache.results):
