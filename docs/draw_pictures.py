@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
+from analysis.cache import compute
 from analysis.examples.catalogue import EXAMPLE_NAMES
 from analysis.pipeline import open_study
 from analysis.spatial.mercator import Window, project
@@ -24,16 +25,17 @@ DOT_RADIUS = 8
 
 WINDOW = (1600, 960)
 FOREST = "85.7335,-24.1725,85.742,-24.172,85.744,-24.178,85.7375,-24.179"
-# Each screenshot of the simulated island: its page, its view, and words that show once it is ready.
+# Each screenshot: its page, its view, and words that show once it is ready.
 SCREENSHOTS = {
-    "biomes": ("biomes", {"area": "82.6,-22.6,86.2,-21.9,87.2,-24.6,83.6,-25.6"}, "km²"),
-    "carbon": (
+    "biomes": ("biomes", {"study": "brazil"}, "Find a plot"),
+    "simulated-biomes": ("biomes", {"area": "82.6,-22.6,86.2,-21.9,87.2,-24.6,83.6,-25.6"}, "km²"),
+    "simulated-carbon": (
         "biomass-maps",
         {"scene": "East 1", "footprints": "0", "area": FOREST},
         "90% from",
     ),
-    "story": ("biomes", {"step": "3"}, "The map as the satellite sees it"),
-    "validation": ("validation", {}, "RMSE"),
+    "simulated-story": ("biomes", {"step": "3"}, "The map as the satellite sees it"),
+    "simulated-validation": ("validation", {}, "RMSE"),
 }
 
 
@@ -91,10 +93,12 @@ def draw_home():
 def draw_manual():
     with serving() as address, chromium() as browser:
         for name, (page, view, words) in SCREENSHOTS.items():
-            tab = Tab(browser, address, WINDOW).open("simulated", page, wait=False, **view)
+            view = {"study": "simulated"} | view
+            compute(open_study(view["study"]).stages())
+            tab = Tab(browser, address, WINDOW).open(page=page, wait=False, **view)
             tab.page.get_by_text(words).filter(visible=True).first.wait_for(timeout=COMPUTING_MS)
             image = Image.open(BytesIO(settled_screenshot(tab.page)))
-            image.save(Path(__file__).parent / f"images/simulated-{name}.webp", quality=80)
+            image.save(Path(__file__).parent / f"images/{name}.webp", quality=80)
             tab.page.context.close()
 
 
