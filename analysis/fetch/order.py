@@ -28,7 +28,7 @@ PUBLISHERS = {publisher.name: publisher for publisher in (CLAY, AEF, TESSERA, CC
 
 @dataclass(frozen=True)
 class Order:
-    """Jobs that are ready to run, and the rows `dropped` from the area's file.
+    """Jobs that are ready to run, and the rows `dropped` from the file of the area or the points.
 
     With `points`, they end in the file `table`.
     """
@@ -56,8 +56,7 @@ class Order:
             run_jobs(self.jobs, folder)
         if not self.points:
             files = f"{len(self.jobs):,} {'files are' if self.jobs[1:] else 'file is'}"
-            report = _report(f"{files} in {folder}.", self.dropped)
-            return report, self.publisher.study_lines(self.request)
+            return self._report(f"{files} in {folder}."), self.publisher.study_lines(self.request)
 
         _refuse_existing(self.table)
         found = write_samples(self.points, self.jobs, self.publisher.columns, self.table)
@@ -73,7 +72,14 @@ class Order:
         )
         features = f'features = {{ {name} = "{self.publisher.pattern}" }}'
         lines = f"[biomass]\nsamples = {{ {entries}{features} }}"
-        return _report(outcome, self.points.dropped), lines
+        return self._report(outcome), lines
+
+    def _report(self, outcome: str) -> str:
+        left_out = [
+            f"Left out of {source}: {count:,} ({reason})."
+            for source, reason, count in count_dropped(self.dropped).to_numpy()
+        ]
+        return "\n".join([outcome, *left_out])
 
 
 def plan_order(
@@ -101,7 +107,7 @@ def plan_order(
         _refuse_existing(table)
         with progress.step("Reading the points"):
             sampled = read_points(points)
-        areas = sampled.by_year(*years)
+        areas, dropped = sampled.by_year(*years), sampled.dropped
     elif area and years and not points:
         with progress.step("Reading the area"):
             wanted, dropped = read_area(area)
@@ -121,14 +127,6 @@ def plan_order(
             f"it covers land, in {publisher.years}."
         )
     return Order(publisher, request, jobs, dropped, sampled, table)
-
-
-def _report(outcome: str, dropped: pd.DataFrame) -> str:
-    left_out = [
-        f"Left out of {source}: {count:,} ({reason})."
-        for source, reason, count in count_dropped(dropped).to_numpy()
-    ]
-    return "\n".join([outcome, *left_out])
 
 
 def _refuse_existing(table: Path) -> None:
